@@ -1,0 +1,55 @@
+package tool
+
+// Text is wording by language ("en", "zh"). The empty key is for any other language.
+type Text map[string]string
+
+// In returns the wording for a language, or the nearest that there is.
+func (t Text) In(language string) string {
+	for _, key := range []string{language, "", "en", "zh"} {
+		if text := t[key]; text != "" {
+			return text
+		}
+	}
+	return ""
+}
+
+// Display is how a tool's calls read to people.
+type Display struct {
+	// Summary titles a call by its effect. {name} stands for an argument, in its field's format.
+	Summary Text `json:"summary,omitempty"`
+	// Fields describes values in arguments, previews and results. A key is a dotted path of member
+	// names, list positions left out ("items.price"); a bare name also matches at any depth.
+	Fields map[string]Field `json:"fields,omitempty"`
+	Chart  *Chart           `json:"chart,omitzero"`
+}
+
+// Field is how one value reads.
+type Field struct {
+	Label Text `json:"label,omitempty"`
+	// Choices words the values of an enumeration.
+	Choices map[string]Text `json:"choices,omitempty"`
+	// Currency, an ISO 4217 code, makes the value money. With Minor, 2500 reads 25.00.
+	Currency  string `json:"currency,omitzero"`
+	Minor     bool   `json:"minor,omitzero"`
+	Multiline bool   `json:"multiline,omitzero"`
+	// Locked refuses an approver's edit of the value.
+	Locked bool `json:"locked,omitzero"`
+	// Secret masks the value wherever people see it. A secret value is locked too.
+	Secret bool `json:"secret,omitzero"`
+}
+
+// Field returns the description of the value at path, whose last member is name.
+func (d Display) Field(path, name string) Field {
+	if f, ok := d.Fields[path]; ok {
+		return f
+	}
+	return d.Fields[name]
+}
+
+// Chart asks for a result that is a list of records to be drawn as well as listed.
+type Chart struct {
+	Kind string   `json:"kind"`          // "bar" or "line"
+	Rows string   `json:"rows,omitzero"` // the member that holds the list, unless the result is the list
+	X    string   `json:"x"`
+	Y    []string `json:"y"`
+}

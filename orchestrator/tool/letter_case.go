@@ -1,0 +1,108 @@
+package tool
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+)
+
+// miscased finds keys that differ from a declared one only by case. A backend that ignores case
+// would act on a value that the schema and the rules never saw.
+func miscased(problems Problems, schemas []*jsonschema.Schema, value any, at jsontext.Pointer) Problems {
+	switch v := value.(type) {
+	case map[string]any:
+		schemas = withBranches(schemas)
+		for name, member := range v {
+			inner, declared := memberSchemas(schemas, name)
+			if declared != name && declared != "" {
+				problems = append(problems, Problem{Pointer: string(at.AppendToken(name)), Message: fmt.Sprintf("must be spelled %q", declared)})
+			} else if holdsMembers(member) {
+				problems = miscased(problems, inner, member, at.AppendToken(name))
+			}
+		}
+	case []any:
+		schemas = withBranches(schemas)
+		for i, item := range v {
+			if holdsMembers(item) {
+				problems = miscased(problems, itemSchemas(schemas, i), item, at.AppendToken(strconv.Itoa(i)))
+			}
+		}
+	}
+	return problems
+}
+
+func holdsMembers(value any) bool {
+	switch value.(type) {
+	case map[string]any, []any:
+		return true
+	}
+	return false
+}
+
+// withBranches adds every schema that may apply to the same value.
+func withBranches(roots []*jsonschema.Schema) (all []*jsonschema.Schema) {
+	var add func(...*jsonschema.Schema)
+	add = func(schemas ...*jsonschema.Schema) {
+		for _, s := range schemas {
+			if s == nil || slices.Contains(all, s) {
+				continue
+			}
+			all = append(all, s)
+			add(s.Ref, s.RecursiveRef, s.If, s.Then, s.Else)
+			add(slices.Concat(s.AllOf, s.AnyOf, s.OneOf)...)
+			for _, dependent := range s.DependentSchemas {
+				add(dependent)
+			}
+			if s.DynamicRef != nil {
+				add(s.DynamicRef.Ref)
+			}
+		}
+	}
+	add(roots...)
+	return all
+}
+
+// memberSchemas returns the schemas of a member, and its name as declared, if it is in any case.
+func memberSchemas(schemas []*jsonschema.Schema, name string) (inner []*jsonschema.Schema, declared string) {
+	for _, s := range schemas {
+		if property, ok := s.Properties[name]; ok {
+			inner, declared = append(inner, property), name
+			continue
+		}
+		for other := range s.Properties {
+			if declared == "" && strings.EqualFold(other, name) {
+				declared = other
+			}
+		}
+		for pattern, property := range s.PatternProperties {
+			if pattern.MatchString(name) {
+				inner = append(inner, property)
+			}
+		}
+		if rest, ok := s.AdditionalProperties.(*jsonschema.Schema); ok {
+			inner = append(inner, rest)
+		}
+	}
+	return inner, declared
+}
+
+func itemSchemas(schemas []*jsonschema.Schema, i int) (inner []*jsonschema.Schema) {
+	for _, s := range schemas {
+		tuple, rest := s.PrefixItems, s.Items2020
+		switch items := s.Items.(type) {
+		case *jsonschema.Schema:
+			rest = items
+		case []*jsonschema.Schema:
+			tuple = items
+		}
+		if i < len(tuple) {
+			rest = tuple[i]
+		}
+		inner = append(inner, rest)
+	}
+	return inner
+}
