@@ -25,17 +25,17 @@ type Display struct {
 
 // Field is how one value reads.
 type Field struct {
-	Label Text `json:"label,omitempty"`
+	Label Text `json:"label,omitempty" yaml:"label" jsonschema_description:"What people call the value."`
 	// Choices words the values of an enumeration.
-	Choices map[string]Text `json:"choices,omitempty"`
+	Choices map[string]Text `json:"choices,omitempty" yaml:"choices" jsonschema_description:"Wording for the values of an enumeration."`
 	// Currency, an ISO 4217 code, makes the value money. With Minor, 2500 reads 25.00.
-	Currency  string `json:"currency,omitzero"`
-	Minor     bool   `json:"minor,omitzero"`
-	Multiline bool   `json:"multiline,omitzero"`
+	Currency  string `json:"currency,omitzero" yaml:"currency" jsonschema_description:"An ISO 4217 code, such as CNY, which makes the value money."`
+	Minor     bool   `json:"minor,omitzero" yaml:"minor" jsonschema_description:"The amount is in minor units: 2500 reads 25.00."`
+	Multiline bool   `json:"multiline,omitzero" yaml:"multiline" jsonschema_description:"Edit the value in a multi-line box."`
 	// Locked refuses an approver's edit of the value.
-	Locked bool `json:"locked,omitzero"`
+	Locked bool `json:"locked,omitzero" yaml:"locked" jsonschema_description:"Approvers cannot edit the value."`
 	// Secret masks the value wherever people see it. A secret value is locked too.
-	Secret bool `json:"secret,omitzero"`
+	Secret bool `json:"secret,omitzero" yaml:"secret" jsonschema_description:"Mask the value wherever people see it."`
 }
 
 // Field returns the description of the value at path, whose last member is name.
@@ -48,8 +48,8 @@ func (d Display) Field(path, name string) Field {
 
 // Chart asks for a result that is a list of records to be drawn as well as listed.
 type Chart struct {
-	Kind string   `json:"kind"`          // "bar" or "line"
-	Rows string   `json:"rows,omitzero"` // the member that holds the list, unless the result is the list
-	X    string   `json:"x"`
-	Y    []string `json:"y"`
+	Kind string   `json:"kind" yaml:"kind" jsonschema:"required,enum=bar,enum=line" jsonschema_description:"bar or line."`
+	Rows string   `json:"rows,omitzero" yaml:"rows" jsonschema_description:"The member that holds the list, unless the result is the list."`
+	X    string   `json:"x" yaml:"x" jsonschema:"required" jsonschema_description:"The member along the horizontal axis."`
+	Y    []string `json:"y" yaml:"y" jsonschema:"required" jsonschema_description:"The members to plot."`
 }

@@ -93,17 +93,17 @@ type Access struct {
 // Undo names the call that reverses a finished one. Arguments maps each of its arguments to a JSON
 // Pointer into {"arguments": …, "result": …} of the finished call, such as "/result/id".
 type Undo struct {
-	Tool      string            `json:"tool"`
-	Arguments map[string]string `json:"arguments,omitempty"`
+	Tool      string            `json:"tool" yaml:"tool" jsonschema:"required" jsonschema_description:"The full name of the reversing tool."`
+	Arguments map[string]string `json:"arguments,omitempty" yaml:"arguments" jsonschema_description:"For each of its arguments, a JSON Pointer such as /result/id or /arguments/order."`
 }
 
 // Example is a way to ask for a tool. The offline planner matches messages against Phrase, in which
 // {name} stands for an argument.
 type Example struct {
-	Phrase    string         `json:"phrase"`
-	Arguments jsontext.Value `json:"arguments,omitzero"` // for arguments that the phrase leaves out
-	Language  string         `json:"language,omitzero"`  // "en" or "zh"
-	Starter   string         `json:"starter,omitzero"`   // if set, an empty chat offers this message
+	Phrase    string         `json:"phrase" yaml:"phrase" jsonschema:"required" jsonschema_description:"A message in which {name} stands for an argument."`
+	Arguments jsontext.Value `json:"arguments,omitzero" yaml:"arguments" jsonschema_description:"The arguments that the phrase leaves out."`
+	Language  string         `json:"language,omitzero" yaml:"language" jsonschema:"enum=en,enum=zh" jsonschema_description:"The language of the phrase."`
+	Starter   string         `json:"starter,omitzero" yaml:"starter" jsonschema_description:"If set, an empty chat offers this message."`
 }
 
 // Change is a preview that the card draws as a before-and-after table. Either side may be nil.
