@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"time"
 
@@ -106,14 +105,14 @@ func (s SourceSettings) Apply(own string, t *Tool, aliases ...string) bool {
 
 	var highest policy.Level
 	for glob, level := range s.Levels {
-		if match(glob, own) {
+		if policy.Match(glob, own) {
 			highest = max(highest, cmp.Or(level, L3))
 		}
 	}
 	for _, glob := range slices.SortedFunc(maps.Keys(s.Tools), func(a, b string) int {
 		return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b))
 	}) {
-		if glob != own && match(glob, own) {
+		if glob != own && policy.Match(glob, own) {
 			s.Tools[glob].Apply(t)
 			highest = max(highest, s.Tools[glob].Level)
 		}
@@ -145,10 +144,5 @@ func (s SourceSettings) Unmatched(names []string) (notes []string) {
 }
 
 func matchesAny(glob string, names []string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return match(glob, name) })
-}
-
-func match(glob, name string) bool {
-	matched, _ := path.Match(glob, name)
-	return matched
+	return slices.ContainsFunc(names, func(name string) bool { return policy.Match(glob, name) })
 }

@@ -53,7 +53,7 @@ type Tool struct {
 	// View, if set, draws a result in place of the standard table or fields.
 	View func(result jsontext.Value) Component `json:"-"`
 
-	compiled
+	compiled `json:"-" yaml:"-"`
 }
 
 // Handler runs or previews a call.
@@ -69,7 +69,7 @@ type Call struct {
 	ID        string // unique and stable: use it as the idempotency key
 	Session   string
 	User      policy.User  // who is asking
-	Level     policy.Level // the tool's own: above L1, the call is a write
+	Level     policy.Level // as the rules set it: above L1, the call is a write
 	Arguments Arguments
 	Preview   jsontext.Value // what the approvers saw, if the call was held
 	// Progress shows a line of progress beside the running call. It is set for Run only.
