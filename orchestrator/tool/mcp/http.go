@@ -1,0 +1,146 @@
+package mcp
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"strings"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/countersign-dev/countersign/orchestrator/policy"
+	"github.com/countersign-dev/countersign/orchestrator/tool"
+	"github.com/countersign-dev/countersign/orchestrator/tool/httptool"
+)
+
+// A refusal is a server's answer that it did not take a request, with the remedy.
+type refusal struct{ error }
+
+// A slashRedirect sends a client from /mcp to /mcp/ or back, as Python servers do.
+type slashRedirect struct{ to string }
+
+func (slashRedirect) Error() string {
+	return "the MCP server redirects; add or remove the slash at the end of url"
+}
+
+// A courier carries the SDK's requests. The SDK is given no OAuth handler, because with one it
+// sends a call again after a 401 or 403.
+type courier struct {
+	life    context.Context
+	name    string
+	headers tool.Headers
+	tokens  tokenFile
+}
+
+func httpTransport(life context.Context, name string, c Config) sdk.Transport {
+	client := &http.Client{Transport: &courier{life, name, c.Headers, tokensOf(name, c)}}
+	return &sdk.StreamableClientTransport{Endpoint: c.URL, HTTPClient: client, MaxEventSize: 3 * maxMessage}
+}
+
+func (c *courier) RoundTrip(request *http.Request) (*http.Response, error) {
+	f, _ := request.Context().Value(flightKey{}).(*flight)
+	ctx, release := c.bound(request)
+	request = request.Clone(ctx)
+	response, err := c.send(request, f)
+	if err != nil {
+		release()
+		return nil, err
+	}
+	response.Body = releasing{response.Body, release}
+	if err := c.receive(request, response, f); err != nil {
+		response.Body.Close()
+		return nil, err
+	}
+	return response, nil
+}
+
+// bound ends a request with the link. The farewell that frees the server's session gets a moment more.
+func (c *courier) bound(request *http.Request) (context.Context, func()) {
+	if request.Method == http.MethodDelete {
+		return context.WithTimeout(request.Context(), time.Second)
+	}
+	ctx, cancel := context.WithCancel(request.Context())
+	forget := context.AfterFunc(c.life, cancel)
+	return ctx, func() { forget(); cancel() }
+}
+
+func (c *courier) send(request *http.Request, f *flight) (*http.Response, error) {
+	transport, headers, user := httptool.Reads.Transport, c.headers.Shared(), policy.User{}
+	if f != nil {
+		headers, user = c.headers, f.call.User
+		if f.writes() {
+			transport = httptool.Writes.Transport
+			request.Header.Set("Idempotency-Key", f.call.ID)
+		}
+	}
+	if err := headers.Set(user, request.Header.Set); err != nil {
+		return nil, err
+	}
+	if request.Header.Get("Authorization") == "" {
+		token, err := c.tokens.access(request.Context())
+		if err != nil {
+			return nil, fmt.Errorf("%w: %w", tool.ErrNotSent, refusal{fmt.Errorf("%w; run countersign mcp login %s", err, c.name)})
+		}
+		if token != "" {
+			request.Header.Set("Authorization", "Bearer "+token)
+		}
+	}
+	return transport.RoundTrip(request)
+}
+
+func (c *courier) receive(request *http.Request, response *http.Response, f *flight) error {
+	flightID := ""
+	if f != nil {
+		flightID = f.id
+		if request.Method == http.MethodPost && request.Context().Err() == nil {
+			f.status.CompareAndSwap(0, int32(response.StatusCode))
+		}
+	}
+	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	switch status := response.StatusCode; {
+	case request.Method == http.MethodPost && status == http.StatusUnauthorized:
+		c.tokens.expire(request.Context(), strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer "))
+		return refusal{fmt.Errorf("the MCP server wants credentials (HTTP 401); run countersign mcp login %s, or correct its headers", c.name)}
+	case status/100 == 3:
+		return redirection(request, response)
+	case status/100 == 2 && mediaType == "text/event-stream":
+		response.Body = preserveEvents(response.Body, flightID)
+	default:
+		// A faulty body is found here, since in the SDK it would end the other calls too.
+		message, err := preserveBody(response.Body)
+		if err == nil && message == nil && f != nil && status == http.StatusOK {
+			err = errors.New("the answer is not an MCP message")
+		}
+		if err != nil {
+			return err
+		}
+		response.Body.Close()
+		response.Body, response.ContentLength = io.NopCloser(bytes.NewReader(message)), int64(len(message))
+	}
+	return nil
+}
+
+func redirection(request *http.Request, response *http.Response) error {
+	from := request.URL
+	if to, err := response.Location(); err == nil && to.Scheme == from.Scheme && to.Host == from.Host &&
+		strings.TrimSuffix(to.Path, "/") == strings.TrimSuffix(from.Path, "/") {
+		to.RawQuery, to.User = from.RawQuery, from.User
+		return slashRedirect{to.String()}
+	}
+	return refusal{fmt.Errorf("the MCP server redirects (HTTP %d), which is not followed; put the final address in url", response.StatusCode)}
+}
+
+type releasing struct {
+	io.ReadCloser
+	release func()
+}
+
+func (r releasing) Close() error {
+	defer r.release()
+	return r.ReadCloser.Close()
+}
