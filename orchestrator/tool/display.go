@@ -1,5 +1,7 @@
 package tool
 
+import "strings"
+
 // Text is wording by language ("en", "zh"). The empty key is for any other language.
 type Text map[string]string
 
@@ -18,7 +20,7 @@ type Display struct {
 	// Summary titles a call by its effect. {name} stands for an argument, in its field's format.
 	Summary Text `json:"summary,omitempty"`
 	// Fields describes values in arguments, previews and results. A key is a dotted path of member
-	// names, list positions left out ("items.price"); a bare name also matches at any depth.
+	// names, list positions left out ("items.price"). It matches at any depth, so also inside a Change.
 	Fields map[string]Field `json:"fields,omitempty"`
 	Chart  *Chart           `json:"chart,omitzero"`
 }
@@ -40,8 +42,11 @@ type Field struct {
 
 // Field returns the description of the value at path, whose last member is name.
 func (d Display) Field(path, name string) Field {
-	if f, ok := d.Fields[path]; ok {
-		return f
+	for path != "" {
+		if f, ok := d.Fields[path]; ok {
+			return f
+		}
+		_, path, _ = strings.Cut(path, ".")
 	}
 	return d.Fields[name]
 }

@@ -2,10 +2,12 @@ package tool
 
 import (
 	"context"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -58,7 +60,7 @@ func (f Func[In, Out]) Define() (Tool, error) {
 	if f.View != nil {
 		t.View = func(result jsontext.Value) Component {
 			var out Out
-			if jsonv1.Unmarshal(result, &out) != nil {
+			if json.Unmarshal(result, &out, jsonv1.DefaultOptionsV1(), keepDigits) != nil {
 				return nil
 			}
 			return f.View(out)
@@ -77,7 +79,8 @@ func fits[In any](args Arguments) error {
 }
 
 func decode[In any](args Arguments) (in In, err error) {
-	return in, json.Unmarshal(args.JSON, &in, jsonv1.FormatDurationAsNano(true))
+	err = json.Unmarshal(args.JSON, &in, jsonv1.FormatDurationAsNano(true), keepDigits)
+	return in, err
 }
 
 func typed[In, Out any](run func(context.Context, Call, In) (Out, error)) Handler {
@@ -94,7 +97,7 @@ func typed[In, Out any](run func(context.Context, Call, In) (Out, error)) Handle
 			return nil, err
 		}
 		// Struct tags mean what they do in encoding/json, but a nil list reads better as [] than as null.
-		result, err := json.Marshal(out, jsonv1.DefaultOptionsV1(), json.FormatNilSliceAsNull(false), jsontext.EscapeForHTML(false))
+		result, err := json.Marshal(out, jsonv1.DefaultOptionsV1(), json.FormatNilSliceAsNull(false), jsontext.EscapeForHTML(false), keepDigits)
 		if err != nil {
 			return nil, fmt.Errorf("%w: the tool ran, but its result is not JSON: %w", ErrUnknown, err)
 		}
@@ -102,21 +105,42 @@ func typed[In, Out any](run func(context.Context, Call, In) (Out, error)) Handle
 	}
 }
 
-func reflectSchema(in reflect.Type) (jsontext.Value, error) {
+func reflectSchema(in reflect.Type) (_ jsontext.Value, err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // the reflector's only way to refuse a type
+			err = fmt.Errorf("its arguments have no schema (%v); tag that field json:\"-\"", cause)
+		}
+	}()
 	if in.Kind() != reflect.Struct {
 		return nil, fmt.Errorf("its arguments are a %v; make them a struct", in)
 	}
 	// Inlining a recursive type overflows the stack, so such a type keeps its references.
 	inline := !recursive(in, nil)
-	reflector := jsonschema.Reflector{Anonymous: true, DoNotReference: inline}
+	reflector := jsonschema.Reflector{Anonymous: true, DoNotReference: inline, Mapper: numberSchema, Namer: definitionName}
 	schema := reflector.ReflectFromType(in)
-	if !inline {
-		root := *schema.Definitions[in.Name()]
+	if !inline && in.Name() != "" {
+		root := *schema.Definitions[definitionName(in)]
 		root.Definitions = schema.Definitions
 		schema = &root
 	}
 	schema.Version = ""
 	return schema.MarshalJSON()
+}
+
+func numberSchema(t reflect.Type) *jsonschema.Schema {
+	if t == reflect.TypeFor[stdjson.Number]() {
+		return &jsonschema.Schema{Type: "number"}
+	}
+	return nil
+}
+
+// definitionName is safe in a $ref, and differs between packages and between uses of a generic type.
+func definitionName(t reflect.Type) string {
+	if t.Name() == "" {
+		return ""
+	}
+	name, _, _ := strings.Cut(t.Name(), "[")
+	return name + "_" + Hash([]byte(t.PkgPath() + "." + t.Name()))[:6]
 }
 
 func recursive(t reflect.Type, within []reflect.Type) bool {

@@ -2,6 +2,8 @@ package tool
 
 import (
 	"bytes"
+	stdjson "encoding/json"
+	"errors"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -72,8 +74,25 @@ func JSON(value any) jsontext.Value {
 }
 
 func encode(value any) (jsontext.Value, error) {
-	return json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
+	return json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true), keepDigits)
 }
+
+// keepDigits reads and writes encoding/json.Number as the number that it spells. A number read into
+// an interface becomes one too, where it would otherwise be rounded to a float64.
+var keepDigits = json.JoinOptions(
+	json.WithMarshalers(json.MarshalFunc(func(n stdjson.Number) ([]byte, error) { return stdjson.Marshal(n) })),
+	json.WithUnmarshalers(json.JoinUnmarshalers(
+		json.UnmarshalFunc(func(text []byte, n *stdjson.Number) error { return stdjson.Unmarshal(text, n) }),
+		json.UnmarshalFromFunc(func(dec *jsontext.Decoder, value *any) error {
+			if dec.PeekKind() != '0' {
+				return errors.ErrUnsupported
+			}
+			text, err := dec.ReadValue()
+			*value = stdjson.Number(text)
+			return err
+		}),
+	)),
+)
 
 // Body turns whatever a backend answered into a result: compact JSON if it is JSON, else a string.
 // An answer longer than MaxResult becomes a string of its start, marked as cut.

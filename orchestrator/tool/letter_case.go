@@ -78,6 +78,11 @@ func memberSchemas(schemas []*jsonschema.Schema, name string) (inner []*jsonsche
 				declared = other
 			}
 		}
+		for _, other := range s.Required {
+			if other == name || declared == "" && strings.EqualFold(other, name) {
+				declared = other
+			}
+		}
 		for pattern, property := range s.PatternProperties {
 			if pattern.MatchString(name) {
 				inner = append(inner, property)
