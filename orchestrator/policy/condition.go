@@ -2,7 +2,7 @@ package policy
 
 import (
 	"fmt"
-	"math"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -60,11 +60,8 @@ func compileCondition(text string) (*condition, *RuleError) {
 	if kind := checked.OutputType().Kind(); kind != types.BoolKind && kind != types.DynKind {
 		return nil, mistake("when", fmt.Sprintf("it gives a %s, not true or false", checked.OutputType()), remedy)
 	}
-	for _, literal := range ast.MatchDescendants(ast.NavigateAST(checked.NativeRep()), ast.KindMatcher(ast.LiteralKind)) {
-		// CEL compares an int with a double by rounding the int, which is harmless only below this size.
-		if double, ok := literal.AsLiteral().(types.Double); ok && math.Abs(float64(double)) >= 1<<53 {
-			return nil, mistake("when", fmt.Sprintf("%v is too large to compare exactly as a double", double), "write it as a whole number, with no point or exponent")
-		}
+	if literal := roundedLiteral(checked.NativeRep(), text); literal != "" {
+		return nil, mistake("when", literal+" cannot be compared exactly as a double", "use fewer digits, or a whole number with no point or exponent")
 	}
 	program, err := env.Program(checked, cel.CostLimit(maxCost))
 	if err != nil {
@@ -72,6 +69,23 @@ func compileCondition(text string) (*condition, *RuleError) {
 	}
 	return &condition{program}, nil
 }
+
+// roundedLiteral finds a double in the condition's text that would not mean what it says.
+func roundedLiteral(tree *ast.AST, text string) string {
+	source := []rune(text)
+	for _, literal := range ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.LiteralKind)) {
+		at, _ := tree.SourceInfo().GetOffsetRange(literal.ID())
+		if _, ok := literal.AsLiteral().(types.Double); ok {
+			written := unsignedDouble.FindString(string(source[at.Start:]))
+			if types.IsError(exactDouble(parseDecimal("0" + written))) {
+				return written
+			}
+		}
+	}
+	return ""
+}
+
+var unsignedDouble = regexp.MustCompile(`[\d.]+([eE][+-]?\d+)?`)
 
 func (c *condition) holds(variables map[string]any) (bool, error) {
 	value, _, err := c.program.Eval(variables)

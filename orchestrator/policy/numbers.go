@@ -86,6 +86,7 @@ func exactDouble(exact *big.Rat) ref.Val {
 		return inexact()
 	}
 	double, _ := exact.Float64()
+	// CEL compares an int with a double by rounding the int, which is harmless only below 2^53.
 	if math.Abs(double) >= 1<<53 || rational(types.Double(double)).Cmp(exact) != 0 {
 		return inexact()
 	}

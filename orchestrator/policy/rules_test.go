@@ -96,6 +96,7 @@ func TestConditions(t *testing.T) {
 		{`args.n == null`, `{"n":null}`, "true"},
 		{`has(args.n) && args.n > 1`, `{}`, "false"},
 		{`args.?n.orValue(0) > 1`, `{}`, "false"},
+		{`"订单 1e99" != "" && args.n > -.5 && args.n < 2.5e3`, `{"n":0}`, "true"},
 		{`args.n == 0.1`, `{"n":0.10}`, "true"},
 		{`args.n == 1000 && args.n >= 1000.0 && args.n % 2 == 0`, `{"n":1.0e3}`, "true"},
 		{`args.n > 1000`, `{"n":1000.00000000000000001}`, "denied"},
@@ -156,7 +157,7 @@ func TestMistakesNameTheirRuleAndKey(t *testing.T) {
 		"when": {
 			{When: "args.a >", Deny: "no"}, {When: "amount > 1", Deny: "no"}, {When: "user.nmae == 'a'", Deny: "no"},
 			{When: "user.name", Deny: "no"}, {When: "user.name == 1", Deny: "no"}, {When: "args.a.matches('(')", Deny: "no"},
-			{When: "args.a > 9007199254740992.0", Deny: "no"},
+			{When: "args.a > 9007199254740992.0", Deny: "no"}, {When: "args.b == '订单' ||\n args.a > -1000.00000000000000001", Deny: "no"},
 		},
 		"deny":              {{Tool: "a", Deny: "no", Quorum: 2}, {Tool: "a", Deny: "no", Level: "L3"}},
 		"level":             {{Tool: "a", Level: "L1"}, {Tool: "a", Level: "L4"}, {Tool: "a", Level: "L2", ExcludeRequester: true}},
