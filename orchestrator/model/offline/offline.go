@@ -9,6 +9,7 @@
 package offline
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -140,21 +141,22 @@ func (r *reply) follow(wishes []wish, outcomes []outcome, made []model.Call) {
 	rest := slices.Clone(outcomes)
 	for _, w := range wishes {
 		lookups := w.lookups(r.tools)
-		found := 0
+		var found []string
 		for _, l := range lookups {
 			answers := func(o outcome) bool { return !o.late && o.Status == "ok" && same(l.call)(o.call) }
-			i := slices.IndexFunc(outcomes, answers)
-			if i < 0 {
-				continue
-			}
-			if value := member(outcomes[i].Result, l.member); value != nil {
+			if i := slices.IndexFunc(outcomes, answers); i >= 0 {
+				value := member(outcomes[i].Result, l.member)
 				w.arguments[l.argument].Value = value
-				rest, found = slices.DeleteFunc(rest, answers), found+1
-			} else {
-				r.lines = append(r.lines, r.say("lacking", escape(w.tool.Name), escape(w.arguments[l.argument].Name)))
+				field := named(r.tools, l.call.Tool).Display.Field(l.member, l.member)
+				found = append(found, cmp.Or(field.Label.In(r.language), l.member)+" "+r.format(field, value))
+				rest = slices.DeleteFunc(rest, answers)
 			}
 		}
-		if found > 0 && found == len(lookups) && !slices.ContainsFunc(made, same(w.call())) {
+		switch {
+		case len(found) == 0 || len(found) < len(lookups) || slices.ContainsFunc(made, same(w.call())):
+		case w.misfits():
+			r.lines = append(r.lines, r.say("lacking", escape(w.tool.Name), escape(strings.Join(found, ", "))))
+		default:
 			r.call(w.call())
 		}
 	}

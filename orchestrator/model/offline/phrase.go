@@ -68,15 +68,18 @@ func phrasesFor(message string, tools []*tool.Tool) (phrases []phrase) {
 func compile(t *tool.Tool, example tool.Example, words []string) (p phrase, err error) {
 	p = phrase{tool: t, example: example}
 	pattern, end := "(?is)"+opening, closing
+	var previous slot
 	for i, word := range words {
-		var param parameter
-		if end = closing; word[0] == '{' {
-			param = parameterOf(t, strings.Trim(word, "{}"))
+		current := slot{word: word}
+		if word[0] == '{' {
+			current = slot{parameter: parameterOf(t, strings.Trim(word, "{}"))}
 		}
 		if i > 0 {
-			pattern += between(words[i-1], word, param)
+			pattern += between(previous, current)
 		}
-		if param.name == "" {
+		previous, end = current, closing
+		param := current.parameter
+		if current.word != "" {
 			pattern += regexp.QuoteMeta(word)
 			p.weight += 2 * utf8.RuneCountInString(word)
 			continue
@@ -92,22 +95,26 @@ func compile(t *tool.Tool, example tool.Example, words []string) (p phrase, err 
 	return p, err
 }
 
-// between is what may separate two tokens. param is the second, if that is a parameter.
-func between(left, right string, param parameter) string {
-	if left[0] != '{' && param.name == "" {
-		return `[\s\p{Z}\p{P}]*` + filler
-	}
-	chinese := left[0] != '{' && strings.ContainsFunc(left, isHan) || param.name == "" && strings.ContainsFunc(right, isHan)
+// slot is a word of a phrase, or else a parameter.
+type slot struct {
+	word string
+	parameter
+}
+
+// between is what may separate two slots. Space is needed only where nothing else shows the boundary.
+func between(left, right slot) string {
 	space := gap + "+"
 	switch {
-	case chinese || left[0] != '{' && param.numeric():
+	case left.word != "" && right.word != "":
+		space = `[\s\p{Z}\p{P}]*`
+	case strings.ContainsFunc(left.word+right.word, isHan), right.numeric() && (left.word != "" || len(left.choices) > 0):
 		space = gap + "*"
-	case param.name == "":
+	case right.word != "":
 		space = `(?:` + gap + `|['’])+`
-	case left[0] == '{':
+	case left.word == "":
 		space = gap + `*[\s\p{Z}]` // a comma alone would cut 1,000 in two
 	}
-	if param.name != "" && param.freeText() {
+	if right.word == "" && right.freeText() {
 		return space + `(?:一下)?`
 	}
 	return space + filler

@@ -30,7 +30,7 @@ var sentences = map[string]tool.Text{
 	"edited":    {"en": "%s changed %s from %s to %s.", "zh": "%s 将%s从 %s 改为 %s。"},
 	"why":       {"en": "Reason: %s", "zh": "原因：%s"},
 	"unclear":   {"en": "I did not understand “%s”, so I left it out.", "zh": "我没看懂“%s”，已略过。"},
-	"lacking":   {"en": "I did not call %s, because I could not look up its %s. Please give it.", "zh": "未调用 %s：没能查到 %s，请直接提供。"},
+	"lacking":   {"en": "I did not call %s, because it cannot use what I looked up: %s.", "zh": "未调用 %s，因为查到的值无法使用：%s。"},
 	"help": {
 		"en": "I am the offline planner, not a language model, so I only follow set phrases and `/tool name=value`.",
 		"zh": "我是离线规划器，不是语言模型，只能理解固定的说法和 `/工具名 参数=值`。",

@@ -1,6 +1,7 @@
 package offline
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-dev/countersign/orchestrator/model"
+	"github.com/countersign-dev/countersign/orchestrator/policy"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
 )
 
@@ -20,6 +22,13 @@ type wish struct {
 
 func (w wish) call() model.Call {
 	return model.Call{Tool: w.tool.Name, Arguments: string(tool.Object(w.arguments))}
+}
+
+// misfits reports whether a value is missing, or is one that the tool's schema refuses.
+func (w wish) misfits() bool {
+	_, err := w.tool.Accept(tool.Object(w.arguments), policy.User{})
+	_, refused := errors.AsType[tool.Problems](err)
+	return refused || slices.ContainsFunc(w.arguments, func(m tool.Member) bool { return m.Value == nil })
 }
 
 // lookup is a read that supplies one of a wish's arguments.
@@ -54,8 +63,8 @@ func member(object jsontext.Value, name string) jsontext.Value {
 
 // Longer text is not matched against phrases, and later joiners do not split it.
 const (
-	maxPhraseBytes = 16 << 10
-	maxJoiners     = 15
+	maxPhraseBytes = 4 << 10
+	maxJoiners     = 9
 )
 
 var joiner = regexp.MustCompile(`(?i)[,，]?\s*(?:\b(?:and then|and also|and|then)\s|[;；\n]|并且|然后|同时)\s*`)
