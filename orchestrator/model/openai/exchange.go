@@ -1,0 +1,138 @@
+package openai
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net"
+	"net/http"
+	"time"
+
+	sdk "github.com/sashabaranov/go-openai"
+
+	"github.com/countersign-dev/countersign/orchestrator/model"
+)
+
+const (
+	maxErrorBody = 64 << 10
+	drainTime    = time.Second
+)
+
+// transport follows no redirect, so a key goes to its own endpoint only.
+var transport http.RoundTripper = &http.Transport{
+	Proxy:               http.ProxyFromEnvironment,
+	DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
+	TLSHandshakeTimeout: 10 * time.Second,
+	ForceAttemptHTTP2:   true,
+	HTTP2:               &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
+	DisableCompression:  true, // a compressing proxy holds tokens back
+	MaxIdleConnsPerHost: 512,
+	IdleConnTimeout:     50 * time.Second,
+	ReadBufferSize:      8 << 10,
+	WriteBufferSize:     8 << 10,
+}
+
+// exchange is one request and its response, and go-openai's HTTP client for it.
+type exchange struct {
+	model  *Model
+	body   []byte
+	frames *frames
+}
+
+// Do sends the library's request with the real body, and returns a stream that the library can read.
+func (x *exchange) Do(request *http.Request) (*http.Response, error) {
+	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(x.body)), nil }
+	request.Body, _ = request.GetBody()
+	request.ContentLength = int64(len(x.body))
+	request.URL.RawQuery = x.model.query
+	maps.Copy(request.Header, x.model.headers)
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return nil, &failure{fault: model.Unreachable, what: "The model's server could not be reached", said: err.Error(), transient: true}
+	}
+	if response.StatusCode >= http.StatusMultipleChoices {
+		defer response.Body.Close()
+		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
+		return nil, refusal(response.StatusCode, body, retryAfter(response.Header))
+	}
+	x.frames = newFrames(response.Body)
+	response.Body = x.frames
+	return response, nil
+}
+
+type rawStream interface{ RecvRaw() ([]byte, error) }
+
+func (x *exchange) open(ctx context.Context, known quirks, reply *assembly) (rawStream, func([]byte) *failure, error) {
+	config := x.model.library
+	config.HTTPClient = x
+	client := sdk.NewClientWithConfig(config)
+	if known.has(useResponses) {
+		stream, err := client.CreateResponseStream(ctx, sdk.CreateResponseRequest{})
+		return stream, (&responsesReader{assembly: reply}).read, err
+	}
+	stream, err := client.CreateChatCompletionStream(ctx, sdk.ChatCompletionRequest{})
+	return stream, (&chatReader{assembly: reply}).read, err
+}
+
+var errIdle = errors.New("idle")
+
+// attempt sends body once, and assembles the answer in reply.
+func (m *Model) attempt(caller context.Context, body []byte, known quirks, reply *assembly) *failure {
+	if err := caller.Err(); err != nil {
+		return asFailure(err)
+	}
+	// The request may outlive the caller by a moment, so that its connection can be used again.
+	ctx, cancel := context.WithCancelCause(context.WithoutCancel(caller))
+	defer context.AfterFunc(caller, func() { cancel(nil) })()
+	watchdog := time.AfterFunc(m.idle, func() { cancel(errIdle) })
+	x := &exchange{model: m, body: body}
+	release := func() {
+		if x.frames != nil {
+			x.frames.Close()
+		}
+		watchdog.Stop()
+		cancel(nil)
+	}
+
+	failed := x.run(ctx, known, reply, watchdog)
+	if failed != nil && errors.Is(context.Cause(ctx), errIdle) {
+		failed = &failure{fault: model.Idle, what: fmt.Sprintf("The model said nothing for %s", m.idle)}
+	}
+	if failed != nil || x.frames.drained {
+		release()
+		return failed
+	}
+	watchdog.Reset(drainTime)
+	go func() {
+		defer release()
+		_, _ = io.CopyN(io.Discard, x.frames.source, maxErrorBody)
+	}()
+	return nil
+}
+
+func (x *exchange) run(ctx context.Context, known quirks, reply *assembly, watchdog *time.Timer) *failure {
+	stream, read, err := x.open(ctx, known, reply)
+	if err != nil {
+		return asFailure(err)
+	}
+	defer reply.flush()
+	for !reply.done {
+		batch, err := stream.RecvRaw()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return asFailure(err)
+		}
+		watchdog.Reset(x.model.idle)
+		for event := range bytes.SplitSeq(batch[1:], []byte{recordSeparator}) {
+			if failed := reply.take(event, read); failed != nil {
+				return failed
+			}
+		}
+		reply.flush()
+	}
+	return reply.finish()
+}
