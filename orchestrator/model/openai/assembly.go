@@ -132,7 +132,7 @@ func (a *assembly) finish() *failure {
 		return &failure{fault: model.Incomplete, what: "The model reached its output limit while writing a tool call"}
 	}
 	for _, c := range a.calls[:a.released] {
-		if !c.complete() {
+		if c.whole(a.author).Arguments != c.emitted {
 			return &failure{fault: model.Incomplete, what: "The model added to a tool call that it had already finished"}
 		}
 	}

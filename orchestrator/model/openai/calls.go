@@ -22,6 +22,7 @@ type call struct {
 	id, tool  string
 	arguments []byte
 	drafted   int
+	emitted   string // the arguments as they were emitted whole
 	extra     jsontext.Value
 }
 
@@ -88,8 +89,10 @@ func (a *assembly) addArguments(c *call, text []byte) {
 		a.flush()
 	}
 	c.arguments = append(c.arguments, text...)
-	if rest, ok := bytes.CutPrefix(c.arguments, []byte(placeholder)); ok && len(rest) > 0 && (rest[0] == '{' || rest[0] == '"') {
-		c.arguments = rest
+	if rest, ok := bytes.CutPrefix(c.arguments, []byte(placeholder)); ok {
+		if kind := jsontext.Value(rest).Kind(); kind == '{' || kind == '"' {
+			c.arguments, c.drafted = rest, 0
+		}
 	}
 	if c.tool != "" {
 		a.drafting = c
@@ -124,6 +127,7 @@ func (a *assembly) release() {
 			a.flush()
 		}
 		whole := c.whole(a.author)
+		c.emitted = whole.Arguments
 		a.send(model.Part{Call: &whole, Index: c.position})
 	}
 }

@@ -1,0 +1,53 @@
+package openai
+
+import (
+	"fmt"
+	"testing"
+)
+
+func TestSimplify(t *testing.T) {
+	for name, tt := range map[string]struct {
+		schema, want string
+		bare         bool
+	}{
+		"no properties": {schema: `{"$schema":"x","type":"object","additionalProperties":false}`, want: `{"type":"object","properties":{}}`},
+		"keywords as names": {
+			schema: `{"properties":{"const":{"const":"a"},"$ref":{"type":"array"},"any":true,"none":false,"n":{"maximum":9007199254740993}}}`,
+			want:   `{"properties":{"const":{"enum":["a"],"type":"string"},"$ref":{"type":"array","items":{}},"any":{},"n":{"maximum":9007199254740993}},"type":"object"}`,
+		},
+		"recursion": {
+			schema: `{"$ref":"#/$defs/a~1b","$defs":{"a/b":{"type":"object","properties":{"next":{"$ref":"#/$defs/a~1b","description":"d"},"top":{"$ref":"#"}}}}}`,
+			want:   `{"type":"object","properties":{"next":{"description":"d","type":"object"},"top":{}}}`,
+		},
+		"root choices": {
+			schema: `{"oneOf":[{"properties":{"k":{"enum":[1]},"a":{}},"required":["k","a"]},{"properties":{"k":{"enum":[2]}},"required":["k"]}]}`,
+			want:   `{"properties":{"k":{"anyOf":[{"enum":[1]},{"enum":[2]}]},"a":{}},"required":["k"],"type":"object"}`,
+		},
+		"allOf": {
+			schema: `{"allOf":[{"properties":{"a":{}},"required":["a"]},{"properties":{"b":{}},"required":["b","a"]}]}`,
+			want:   `{"properties":{"a":{},"b":{}},"required":["a","b"],"type":"object"}`,
+		},
+		"a map keeps its values": {
+			schema: `{"properties":{"m":{"type":"object","additionalProperties":{"type":"string"}}}}`,
+			want:   `{"properties":{"m":{"type":"object","additionalProperties":{"type":"string"}}},"type":"object"}`,
+		},
+		"bare": {
+			schema: `{"properties":{"n":{"type":["null","integer"],"enum":[1,2],"default":1}}}`, bare: true,
+			want: `{"properties":{"n":{"type":"integer","description":"One of [1,2]."}},"type":"object"}`,
+		},
+	} {
+		if got := simplify([]byte(tt.schema), tt.bare); string(got) != tt.want {
+			t.Errorf("%s:\n got %s\nwant %s", name, got, tt.want)
+		}
+	}
+}
+
+func TestReferencesThatMultiplyStaySmall(t *testing.T) {
+	definitions := `"d40":{"type":"string"}`
+	for i := range 40 {
+		definitions += fmt.Sprintf(`,"d%d":{"type":"object","properties":{"l":{"$ref":"#/$defs/d%d"},"r":{"$ref":"#/$defs/d%[2]d"}}}`, i, i+1)
+	}
+	if got := simplify([]byte(`{"$ref":"#/$defs/d0","$defs":{`+definitions+`}}`), false); !got.IsValid() || len(got) > 2*maxInlinedBytes {
+		t.Errorf("got %d bytes", len(got))
+	}
+}
