@@ -23,10 +23,13 @@ const maxRounds = 10
 
 // A flight is one sending of a call, until it is answered or given up.
 type flight struct {
-	id     string
-	ctx    context.Context
-	call   tool.Call
-	status atomic.Int32 // over HTTP, the answer's
+	id   string
+	ctx  context.Context
+	call tool.Call
+
+	// Over HTTP only.
+	posted atomic.Bool
+	status atomic.Int32
 }
 
 type flightKey struct{}
@@ -86,6 +89,8 @@ func (l *link) send(ctx context.Context, call tool.Call, params sdk.CallToolPara
 	case o := <-done:
 		if err = o.err; err == nil {
 			err = recoverText(o.result.Meta, &got)
+		} else if l.child == nil && !f.posted.Load() {
+			err = fmt.Errorf("%w: the connection to the MCP server is being renewed; try again", tool.ErrNotSent)
 		}
 	case <-ctx.Done():
 		err = ctx.Err()
@@ -123,7 +128,10 @@ func (f *flight) failure(err error) error {
 	case replied:
 		return &tool.Failure{Err: fmt.Errorf("the MCP server refused the call: %s", reply.Message), Body: errorBody(reply)}
 	case status >= 300:
-		return fmt.Errorf("the MCP server answered HTTP %d: %w", status, err)
+		if refused, ok := errors.AsType[refusal](err); ok {
+			return refused
+		}
+		return fmt.Errorf("the MCP server answered HTTP %d %s", status, http.StatusText(status))
 	}
 	if f.writes() {
 		return fmt.Errorf("%w: the call was sent and no result came: %w", tool.ErrUnknown, err)

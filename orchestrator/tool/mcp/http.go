@@ -44,15 +44,20 @@ func httpTransport(life context.Context, name string, c Config) sdk.Transport {
 
 func (c *courier) RoundTrip(request *http.Request) (*http.Response, error) {
 	f, _ := request.Context().Value(flightKey{}).(*flight)
+	// A flight's later requests only cancel the call or resume its stream.
+	isCall := f != nil && !f.posted.Swap(true)
 	ctx, release := c.bound(request)
 	request = request.Clone(ctx)
-	response, err := c.send(request, f)
+	response, err := c.send(request, f, isCall)
 	if err != nil {
 		release()
 		return nil, err
 	}
 	response.Body = releasing{response.Body, release}
-	if err := c.receive(request, response, f); err != nil {
+	if isCall {
+		f.status.Store(int32(response.StatusCode))
+	}
+	if err := c.receive(request, response, f, isCall); err != nil {
 		response.Body.Close()
 		return nil, err
 	}
@@ -69,11 +74,11 @@ func (c *courier) bound(request *http.Request) (context.Context, func()) {
 	return ctx, func() { forget(); cancel() }
 }
 
-func (c *courier) send(request *http.Request, f *flight) (*http.Response, error) {
+func (c *courier) send(request *http.Request, f *flight, isCall bool) (*http.Response, error) {
 	transport, headers, user := httptool.Reads.Transport, c.headers.Shared(), policy.User{}
 	if f != nil {
 		headers, user = c.headers, f.call.User
-		if f.writes() {
+		if isCall && f.writes() {
 			transport = httptool.Writes.Transport
 			request.Header.Set("Idempotency-Key", f.call.ID)
 		}
@@ -93,13 +98,10 @@ func (c *courier) send(request *http.Request, f *flight) (*http.Response, error)
 	return transport.RoundTrip(request)
 }
 
-func (c *courier) receive(request *http.Request, response *http.Response, f *flight) error {
+func (c *courier) receive(request *http.Request, response *http.Response, f *flight, isCall bool) error {
 	flightID := ""
 	if f != nil {
 		flightID = f.id
-		if request.Method == http.MethodPost && request.Context().Err() == nil {
-			f.status.CompareAndSwap(0, int32(response.StatusCode))
-		}
 	}
 	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
 	switch status := response.StatusCode; {
@@ -113,7 +115,7 @@ func (c *courier) receive(request *http.Request, response *http.Response, f *fli
 	default:
 		// A faulty body is found here, since in the SDK it would end the other calls too.
 		message, err := preserveBody(response.Body)
-		if err == nil && message == nil && f != nil && status == http.StatusOK {
+		if err == nil && message == nil && isCall && status != http.StatusNotFound {
 			err = errors.New("the answer is not an MCP message")
 		}
 		if err != nil {
