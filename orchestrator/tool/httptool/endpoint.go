@@ -96,18 +96,19 @@ func (e *Endpoint) Arguments() []string { return e.arguments }
 func (e *Endpoint) Check(values map[string]any) error {
 	for i := 1; i < len(e.path); i += 2 {
 		if text, ok := escaped(values[e.path[i]]); !ok || text == "" || text == "." || text == ".." {
-			return problem(e.path[i], `is part of the URL's path, so it must be text or a number, and not empty, "." or ".."`)
+			return Refuse(e.path[i], `is part of the URL's path, so it must be text or a number, and not empty, "." or ".."`)
 		}
 	}
 	for _, name := range e.arguments {
 		if _, ok := escaped(values[name]); !ok && values[name] != nil {
-			return problem(name, "is part of the URL, so it must be text or a number")
+			return Refuse(name, "is part of the URL, so it must be text or a number")
 		}
 	}
 	return nil
 }
 
-func problem(name, message string) error {
+// Refuse is a tool.Tool.Check's error about one argument.
+func Refuse(name, message string) error {
 	return tool.Problems{{Pointer: string(jsontext.Pointer("").AppendToken(name)), Message: message}}
 }
 
@@ -174,9 +175,9 @@ func (q *Query) Add(name string, value jsontext.Value) {
 	}
 }
 
-// Join appends one pair that holds every text, with a separator that is already escaped.
+// Join appends one pair that holds every text, with a separator between them.
 func (q *Query) Join(name, separator string, texts ...string) {
-	*q = append(*q, escape(name)+"="+joinEscaped(texts, separator))
+	*q = append(*q, escape(name)+"="+joinEscaped(texts, unsafeInURL.ReplaceAllStringFunc(separator, escape)))
 }
 
 func (q Query) String() string { return strings.Join(q, "&") }

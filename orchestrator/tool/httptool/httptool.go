@@ -58,7 +58,7 @@ func New(c Config) (tool.Tool, error) {
 
 func addPreview(t *tool.Tool, c Preview, write *Endpoint) error {
 	headers := tool.Headers{}
-	if to, err := url.Parse(c.URL); err == nil && sameOrigin(&write.base, to) {
+	if to, err := url.Parse(c.URL); err == nil && SameOrigin(&write.base, to) {
 		for name, value := range write.headers {
 			headers[http.CanonicalHeaderKey(name)] = value
 		}
@@ -109,7 +109,7 @@ func (e *Endpoint) hasBody() bool { return e.method != http.MethodGet && e.metho
 func (e *Endpoint) check(args tool.Arguments) error {
 	for _, p := range e.query {
 		if _, given := args.Values[p.name]; given && !slices.Contains(e.arguments, p.name) {
-			return problem(p.name, "is set by the tool itself; leave it out")
+			return Refuse(p.name, "is set by the tool itself; leave it out")
 		}
 	}
 	return e.Check(args.Values)

@@ -79,7 +79,7 @@ func redirectRead(next *http.Request, via []*http.Request) error {
 	}
 	next.Header.Del("Referer")
 	for _, earlier := range via {
-		if !sameOrigin(earlier.URL, next.URL) {
+		if !SameOrigin(earlier.URL, next.URL) {
 			if next.Body != nil && next.Body != http.NoBody {
 				return http.ErrUseLastResponse // a body may hold credentials too
 			}
@@ -89,8 +89,8 @@ func redirectRead(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// sameOrigin also allows the step up from HTTP to HTTPS on one host.
-func sameOrigin(from, to *url.URL) bool {
+// SameOrigin reports whether credentials meant for from may go to to: the same host and port, and no step down from HTTPS.
+func SameOrigin(from, to *url.URL) bool {
 	return strings.EqualFold(from.Host, to.Host) && (from.Scheme == to.Scheme || to.Scheme == "https")
 }
 
