@@ -45,6 +45,7 @@ func TestFailures(t *testing.T) {
 		serving(t, name, tt.answer, func(t *testing.T, p *provider) {
 			start := time.Now()
 			o := ask(newModel(t, Config{APIKey: key, Headers: map[string]string{"x-key": "gateway-secret"}, IdleTimeout: 5 * time.Second}), hello)
+			synctest.Wait()
 			if o.fault() != tt.fault || len(p.bodies) != tt.requests || len(o.Retries) != tt.requests-1 || time.Since(start) > retryWindow {
 				t.Errorf("got %s (%v) after %d requests and %s", o.fault(), o.err, len(p.bodies), time.Since(start))
 			}
