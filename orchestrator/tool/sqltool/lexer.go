@@ -57,12 +57,9 @@ func (d dialect) tokens(sql string) (tokens []token, err error) {
 
 // next measures what rest begins with. The size is negative if that is never closed.
 func (d dialect) next(rest string) (size int, blank bool) {
-	const byteOrderMark = "\uFEFF"
 	switch c := rest[0]; {
 	case strings.IndexByte(" \t\n\r\f\v", c) >= 0:
 		return 1, true
-	case strings.HasPrefix(rest, byteOrderMark):
-		return len(byteOrderMark), true
 	case strings.HasPrefix(rest, "--"):
 		return d.lineComment(rest), true
 	case strings.HasPrefix(rest, "/*"):

@@ -2,8 +2,11 @@ package sqltool
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -53,6 +56,9 @@ func (c *postgresConnection) changes(ctx context.Context) (int64, error) {
 
 func (c *postgresConnection) sampled(ctx context.Context, t *trial, s statement) (err error) {
 	verb := s.word(s.verb)
+	if s.hidesTarget() {
+		return errors.New("the old rows cannot be read")
+	}
 	t.affected, err = c.each(ctx, s.returningRows(), nil, func(cells []jsontext.Value) bool {
 		switch verb {
 		case "insert":
@@ -97,6 +103,14 @@ func (s statement) returningRows() string {
 		countersign_before(countersign_table, countersign_row, countersign_old)%s
 		WHERE countersign_table = %[4]s.tableoid AND countersign_row = %[4]s.ctid%s RETURNING (countersign_old).*, %[4]s.*`,
 		s.span(0, from), name, others, alias, condition)
+}
+
+// hidesTarget reports whether a WITH query has the name of the table that is written.
+func (s statement) hidesTarget() bool {
+	name, _ := s.target()
+	return slices.ContainsFunc(s.tokens[:s.verb], func(t token) bool {
+		return t.depth == 0 && strings.EqualFold(strings.Trim(t.lower, `"`), strings.Trim(name, `"`))
+	})
 }
 
 // target returns the table that a write names, and what the rest of the statement calls it.

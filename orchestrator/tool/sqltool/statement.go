@@ -29,6 +29,7 @@ type statement struct {
 
 // parse gives early, clear refusals. That a query only reads is enforced by its connection.
 func (d dialect) parse(sql string, writes bool) (statement, error) {
+	sql = strings.TrimPrefix(sql, "\uFEFF")
 	tokens, err := d.tokens(sql)
 	if err != nil {
 		return statement{}, err
@@ -133,6 +134,10 @@ func (s statement) checkFunctions() error {
 	for i, t := range s.tokens {
 		if t.lower == "u" && s.word(i+1) == "&" && strings.HasPrefix(s.word(i+2), `"`) {
 			return errors.New(`a name is written with U&"…" escapes; write it plainly`)
+		}
+		// The second part would inherit the escapes, and so end where the lexer does not expect.
+		if strings.HasPrefix(t.lower, "e'") && strings.HasPrefix(s.word(i+1), "'") {
+			return errors.New("an E'…' string is continued in a second one; write it as one")
 		}
 		// PostgreSQL also reads (argument).name as a call.
 		called := s.word(i+1) == "(" || s.word(i-1) == "."
