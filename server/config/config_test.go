@@ -173,7 +173,10 @@ func TestFaults(t *testing.T) {
 		{"notify:\n  - slack: hunter2!", "2: notify[0].slack: this is not a usable URL"},
 		{"notify:\n  - {wecom: 'https://a.example', events: [done]}", "2: notify[0].events: this is not one of the choices"},
 		{"- a", "1: this must be a map"},
-		{"limits:\n\tmax_rounds: 1", "2: this is not valid YAML"},
+		{"limits:\n\tmax_rounds: 1", "2: this line is indented with a tab"},
+		{"models:\n  - name:\u00a0a\n    model: m", "2: this line has a no-break"},
+		{"models:\n  - {model: m, api_key: ${SECRET}}", "2: within { } or [ ] a variable needs quotes"},
+		{"{\n// note\n\"limits\": {}}", "2: JSON has no comments"},
 		{"database: \"hunter2!\nlimits: {}\n", "1: this is not valid YAML"},
 		{"database: !hunter2! a", "1: this is not valid YAML"},
 		{"database: *hunter2", "1: this is not valid YAML"},
@@ -230,6 +233,19 @@ func TestTemplate(t *testing.T) {
 	}
 	if c := loadsAndFitsSchema(t, strings.ReplaceAll(config.Template, "\n# ", "\n")); len(c.Tools()) != 2 || len(c.Sources("")) != 3 {
 		t.Errorf("with its examples in use it has %d tools and %d sources", len(c.Tools()), len(c.Sources("")))
+	}
+}
+
+func TestDocumentedExamples(t *testing.T) {
+	for _, page := range []string{"configuration.md", "http-tools.md", "openapi.md"} {
+		text, err := os.ReadFile("../../docs/" + page)
+		examples := regexp.MustCompile("(?s)```yaml(.*?)```").FindAllSubmatch(text, -1)
+		if len(examples) == 0 {
+			t.Fatalf("%s has no examples: %v", page, err)
+		}
+		for _, example := range examples {
+			t.Run(page, func(t *testing.T) { loadsAndFitsSchema(t, string(example[1])) })
+		}
 	}
 }
 

@@ -126,7 +126,7 @@ func (l *loader) scalar(n *document.Node, v reflect.Value) error {
 	default:
 		if v.Kind() == reflect.String {
 			v.SetString(text)
-		} else if number := document.Scalar(text, n.Line); !number.Is(document.Number) || json.Unmarshal(number.JSON(), target) != nil {
+		} else if number := document.Scalar(strings.TrimSuffix(text, ".0"), n.Line); !number.Is(document.Number) || json.Unmarshal(number.JSON(), target) != nil {
 			return errors.New("this must be a whole number, in plain digits")
 		}
 	}

@@ -11,8 +11,10 @@ var (
 	// Documents often list a credential as an ordinary parameter.
 	credentialName   = regexp.MustCompile(`(?i)^(x[-_])?(authorization|((access|auth|api|private)[-_]?)?token|api[-_]?key|(client|app)[-_]?secret)$`)
 	credentialHeader = regexp.MustCompile(`(?i)(^|-)(auth|secret|signature)(-|$)`)
+	// Servers drop a repeat by such a header, so it must be unique to the call, not made up by a model.
+	callIDHeader = regexp.MustCompile(`(?i)idempotency|request-?id$`)
 	// These are the client's own, or decide how a request is routed or framed.
-	reservedHeader = regexp.MustCompile(`(?i)^(accept(-encoding)?|content-(type|length)|cookie|host|connection|transfer-encoding|idempotency-key|x-forwarded-.*|x-http-method-override)$`)
+	reservedHeader = regexp.MustCompile(`(?i)^(accept(-encoding)?|content-(type|length)|cookie|host|connection|transfer-encoding|x-forwarded-.*|x-http-method-override)$`)
 )
 
 // findAPIKeys lists where the document's API key schemes put their keys.
@@ -45,16 +47,18 @@ func (s *spec) sendsHeader(name string) bool {
 	return false
 }
 
-// withhold takes credentials out of the model's reach. It returns the inputs that remain, and
-// those whose values the configuration gives.
-func (s *spec) withhold(inputs []*input) (offered, fixed []*input) {
-	fixed = slices.DeleteFunc(slices.Clone(s.apiKeys), func(key *input) bool { return key.fixed == nil })
-	for _, in := range inputs {
+// withhold takes credentials out of the model's reach, leaving in the request's list what is offered.
+func (s *spec) withhold(r *request) {
+	var offered []*input
+	fixed := slices.DeleteFunc(slices.Clone(s.apiKeys), func(key *input) bool { return key.fixed == nil })
+	for _, in := range r.list {
 		in.fixed = s.credential(in.name)
 		switch {
 		case slices.ContainsFunc(fixed, in.same), in.in == inHeader && (reservedHeader.MatchString(in.name) || s.sendsHeader(in.name)):
 		case in.fixed != nil:
 			fixed = append(fixed, in)
+		case in.in == inHeader && callIDHeader.MatchString(in.name):
+			r.callIDHeaders = append(r.callIDHeaders, in.name)
 		case slices.ContainsFunc(s.apiKeys, in.same) || in.looksSecret():
 			if !s.sendsHeader("Authorization") {
 				s.advise("the parameter %q is a credential, so the model is not offered it; if the server needs it, set it under credentials", in.name)
@@ -63,7 +67,7 @@ func (s *spec) withhold(inputs []*input) (offered, fixed []*input) {
 			offered = append(offered, in)
 		}
 	}
-	return offered, fixed
+	r.list, r.fixed = offered, fixed
 }
 
 // looksSecret spares paths and JSON bodies, where a token is the thing acted on more often than not.

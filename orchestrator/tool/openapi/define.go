@@ -32,7 +32,7 @@ func (c *converter) define(t *tool.Tool, o operation) error {
 		return c.err
 	}
 	r := &request{inputs: all}
-	r.list, r.fixed = c.withhold(all.list)
+	c.withhold(r)
 	r.nameArguments()
 	if err := r.checkBound(t.Access.Bind); err != nil {
 		return err
@@ -55,8 +55,8 @@ func (c *converter) define(t *tool.Tool, o operation) error {
 	}
 	t.Parameters, t.Target = r.schema(definitions).JSON(), r.endpoint.Target()
 	t.Check, t.Run = r.check, r.run
-	for _, in := range r.list {
-		in.schema = nil // lets the document go
+	for _, in := range slices.Concat(r.list, r.fixed) {
+		in.schema = nil // only the text is needed from here on
 	}
 	return nil
 }

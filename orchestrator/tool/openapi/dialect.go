@@ -14,9 +14,17 @@ var typeNames = map[string]string{
 	"file": "string", "int": "integer", "long": "integer", "float": "number", "double": "number", "bool": "boolean",
 }
 
+// unquoted matches the keywords that take a number or a boolean.
+var unquoted = regexp.MustCompile(`^(min|max|exclusive|multipleOf|uniqueItems)`)
+
 // modernize rewrites what OpenAPI, or a careless generator, spells differently from JSON Schema 2020-12.
 func (c *converter) modernize(schema *node) {
 	modernizeType(schema)
+	for i, m := range schema.Members {
+		if m.Value.Is(document.String) && unquoted.MatchString(m.Key) {
+			schema.Members[i].Value = document.Scalar(m.Value.Text, m.Line)
+		}
+	}
 	for limit, exclusive := range map[string]string{"minimum": "exclusiveMinimum", "maximum": "exclusiveMaximum"} {
 		if flag := schema.Get(exclusive); flag.Is(document.Bool) && flag.True() {
 			set(schema, exclusive, schema.Get(limit))

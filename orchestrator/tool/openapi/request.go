@@ -20,8 +20,9 @@ import (
 // request turns a call's arguments into an operation's request.
 type request struct {
 	inputs
-	fixed    []*input
-	endpoint *httptool.Endpoint
+	fixed         []*input // their values come from the configuration
+	callIDHeaders []string
+	endpoint      *httptool.Endpoint
 }
 
 func (r *request) check(args tool.Arguments) error {
@@ -33,6 +34,9 @@ func (r *request) run(ctx context.Context, call tool.Call) (jsontext.Value, erro
 	built, err := r.build(call.Arguments)
 	if err != nil {
 		return nil, err
+	}
+	for _, name := range r.callIDHeaders {
+		built.Header.Set(name, call.ID)
 	}
 	return r.endpoint.Send(ctx, call, built)
 }

@@ -46,12 +46,12 @@ func (c *converter) spend(size int) bool {
 
 var (
 	annotations = strings.Fields("title description default format readOnly nullable x-nullable discriminator contentMediaType")
-	assertions  = strings.Fields(`type enum const multipleOf minimum maximum exclusiveMinimum exclusiveMaximum minLength maxLength
+	assertions  = strings.Fields(`enum const multipleOf minimum maximum exclusiveMinimum exclusiveMaximum minLength maxLength
 		pattern minItems maxItems uniqueItems minProperties maxProperties required dependentRequired`)
 	holdsSchema  = strings.Fields("items additionalProperties propertyNames contains not if then else")
 	holdsSchemas = strings.Fields("allOf anyOf oneOf prefixItems")
 	holdsNamed   = strings.Fields("properties patternProperties dependentSchemas")
-	keywords     = slices.Concat(annotations, assertions, holdsSchema, holdsSchemas, holdsNamed)
+	keywords     = slices.Concat([]string{"type"}, annotations, assertions, holdsSchema, holdsSchemas, holdsNamed)
 )
 
 // convert returns a new schema, and changes nothing of the document's.
@@ -83,6 +83,8 @@ func (c *converter) convert(n *node) *node {
 		c.open = c.open[:depth]
 	}
 	c.modernize(schema)
+	// The tool's definition must not change when a document is merely saved in another order.
+	slices.SortFunc(schema.Members, func(a, b document.Member) int { return slices.Index(keywords, a.Key) - slices.Index(keywords, b.Key) })
 	return schema
 }
 

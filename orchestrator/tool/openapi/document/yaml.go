@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -17,7 +18,7 @@ func readYAML(text []byte, budget int) (*Node, error) {
 		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
 			return root, nil
 		} else if err != nil {
-			return nil, syntaxError(err)
+			return nil, syntaxError(err, text)
 		}
 		for _, content := range doc.Content {
 			n, err := r.value(content, 0)
@@ -33,18 +34,38 @@ func readYAML(text []byte, budget int) (*Node, error) {
 	}
 }
 
-func syntaxError(err error) error {
+// lookalikes are mistakes that a parser's own message does not name, and that are hard to see.
+var lookalikes = []struct {
+	pattern *regexp.Regexp
+	message string
+}{
+	{regexp.MustCompile(`^ *\t\s*[\w-]`), "this line is indented with a tab; indent with spaces"},
+	{regexp.MustCompile("^\\s*```"), "this is a Markdown fence; remove the ``` lines"},
+	{regexp.MustCompile(`^\s*/[/*]`), "JSON has no comments; remove this line"},
+	{regexp.MustCompile(`^[\s-]*(\w+:)?[\x{A0}\x{3000}]`), "this line has a no-break or full-width space; type an ordinary one"},
+	{regexp.MustCompile(`^[\s-]*\w+：`), "this line has a full-width colon; type : and a space"},
+	{regexp.MustCompile(`[{\[,] *(\w+: +)?[^"'\s]*\$\{`), `within { } or [ ] a variable needs quotes; write "${NAME}"`},
+}
+
+func syntaxError(err error, text []byte) error {
 	fault, ok := errors.AsType[*yaml.LoadError](err)
 	if !ok {
 		return err
 	}
 	line, message := fault.Mark.Line, fault.Message
+	// A parser often stumbles a line or two after the mistake.
+	lines := bytes.Split(text, []byte{'\n'})
+	for i := min(line, len(lines)); i > max(line-3, 0); i-- {
+		for _, l := range lookalikes {
+			if l.pattern.Match(lines[i-1]) {
+				return errorAt(i, "%s", l.message)
+			}
+		}
+	}
 	remedy := "check the indentation, and put quotes around a value that holds any of { } [ ] , : # or starts with * or @"
 	switch {
 	case strings.Contains(message, "anchor"):
 		message, remedy = "* refers to an anchor that is not defined above", `define it first, or quote the value, as in "*"`
-	case strings.Contains(message, "tab character"):
-		remedy = "indent with spaces"
 	case strings.Contains(message, "hexadecimal") || strings.Contains(message, "escape"):
 		remedy = "put text that holds a backslash in 'single quotes'"
 	case strings.Contains(fault.ContextMsg, "quoted scalar"):
