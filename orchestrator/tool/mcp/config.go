@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -28,6 +29,8 @@ type Config struct {
 	ProtocolVersion string `yaml:"protocolVersion" jsonschema_description:"The MCP version to ask for, such as 2025-06-18. The default is the newest that both sides speak."`
 
 	tool.SourceSettings `yaml:",inline"`
+	// Timeout replaces the one in SourceSettings, to admit the bare numbers of other clients.
+	Timeout string `yaml:"timeout" jsonschema_description:"How long a call may take. The default is 30s."`
 
 	// Other clients' keys.
 	Type          string   `yaml:"type" jsonschema_description:"stdio or http. It follows from command or url, so it may be left out."`
@@ -76,7 +79,23 @@ func (c Config) settled() (Config, error) {
 	if c.Disabled {
 		return c, nil
 	}
-	return c, cmp.Or(c.checkTransport(), c.checkRest(), c.Headers.Check())
+	timeout, err := parseTimeout(cmp.Or(c.Timeout, "0"))
+	c.SourceSettings.Timeout = cmp.Or(timeout, c.SourceSettings.Timeout)
+	return c, cmp.Or(err, c.checkTransport(), c.checkRest(), c.Headers.Check())
+}
+
+// parseTimeout tells by its size whether a bare number is seconds or milliseconds. Clients use both.
+func parseTimeout(text string) (time.Duration, error) {
+	if n, err := strconv.Atoi(text); err == nil && n > 3600 {
+		text += "ms"
+	} else if err == nil {
+		text += "s"
+	}
+	d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
+	if err != nil || d < 0 {
+		return 0, errors.New("timeout is not a length of time; write one such as 60s or 5m")
+	}
+	return d, nil
 }
 
 func (c Config) checkTransport() error {

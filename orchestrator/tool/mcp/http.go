@@ -8,6 +8,7 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -33,13 +34,16 @@ func (slashRedirect) Error() string {
 type courier struct {
 	life    context.Context
 	name    string
+	address *url.URL
 	headers tool.Headers
 	tokens  tokenFile
 }
 
 func httpTransport(life context.Context, name string, c Config) sdk.Transport {
-	client := &http.Client{Transport: &courier{life, name, c.Headers, tokensOf(name, c)}}
-	return &sdk.StreamableClientTransport{Endpoint: c.URL, HTTPClient: client, MaxEventSize: 3 * maxMessage}
+	address, _ := url.Parse(c.URL) // New has checked it
+	client := &http.Client{Transport: &courier{life, name, address, c.Headers, tokensOf(name, c)}}
+	// The SDK quotes its endpoint in errors, and a path or query may hold a key, so it gets neither.
+	return &sdk.StreamableClientTransport{Endpoint: address.Scheme + "://" + address.Host, HTTPClient: client, MaxEventSize: 3 * maxMessage}
 }
 
 func (c *courier) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -48,6 +52,11 @@ func (c *courier) RoundTrip(request *http.Request) (*http.Response, error) {
 	isCall := f != nil && !f.posted.Swap(true)
 	ctx, release := c.bound(request)
 	request = request.Clone(ctx)
+	request.URL = c.address
+	if user := c.address.User; user != nil {
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
+	}
 	response, err := c.send(request, f, isCall)
 	if err != nil {
 		release()

@@ -185,6 +185,15 @@ func TestGrandchildrenEndWithTheSource(t *testing.T) {
 	d.eventually("the grandchild end", func() bool { return !running() })
 }
 
+func TestTimeoutAsOtherClientsWriteIt(t *testing.T) {
+	address := serve(t, newShop().handler(sdk.StreamableHTTPOptions{})).URL
+	for _, text := range []string{"60", "60000", "1m"} {
+		if got := open(t, mcp.Config{URL: address, Timeout: text}).Tools().Get("shop_echo").Timeout; got != time.Minute {
+			t.Errorf("%s became %s", text, got)
+		}
+	}
+}
+
 func TestConfig(t *testing.T) {
 	const address = "http://127.0.0.1:1/mcp"
 	for _, tt := range []struct {
@@ -195,6 +204,7 @@ func TestConfig(t *testing.T) {
 		{mcp.Config{Type: "streamableHttp", ServerURL: address}, ""},
 		{mcp.Config{Transport: "Streamable-HTTP", HTTPURL: address}, ""},
 		{mcp.Config{Type: "sse", URL: address, Disabled: true}, ""},
+		{mcp.Config{Command: "npx", Timeout: "soon"}, "length of time"},
 		{mcp.Config{}, "either command"},
 		{mcp.Config{Command: "npx", URL: address}, "either command"},
 		{mcp.Config{Type: "sse", URL: address}, "not supported"},

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -89,7 +90,7 @@ func (s *source) define(listing []listed) (tools []tool.Tool, notes []string) {
 	if len(s.config.AutoApprove)+len(s.config.AlwaysAllow) > 0 || s.config.Trust {
 		notes = append(notes, "autoApprove, alwaysAllow and trust have no effect; to let a tool run by itself, list it under levels")
 	}
-	if suggested := append(reads, light...); len(suggested) > 0 {
+	if suggested := slices.Concat(reads, light); len(suggested) > 0 {
 		notes = append(notes, "the server's hints suggest lower levels; if you believe them, add levels: {"+strings.Join(suggested, ", ")+"}")
 	}
 	return tools, notes
