@@ -137,7 +137,7 @@ func TestFaults(t *testing.T) {
 		bomb += fmt.Sprintf("x-%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
 	}
 	for _, tt := range []struct{ text, want string }{
-		{aTool + "    levle: L1", `4: tools[0]: unknown key "levle"; did you mean "level"?`},
+		{aTool + "    lvl: L1", `4: tools[0]: unknown key "lvl"; did you mean "level"?`},
 		{"{\n\"mcp_servers\": {}}", `2: unknown key "mcp_servers"; did you mean "mcpServers"?`},
 		{"models:\n  - {model: m, api_key:hunter2!}", "2: models[0]: this is not a known key"},
 		{aTool + "    name: b", `4: the key "name" is already on line 2`},
@@ -176,7 +176,7 @@ func TestFaults(t *testing.T) {
 		{"limits:\n\tmax_rounds: 1", "2: this line is indented with a tab"},
 		{"models:\n  - name:\u00a0a\n    model: m", "2: this line has a no-break"},
 		{"models:\n  - {model: m, api_key: ${SECRET}}", "2: within { } or [ ] a variable needs quotes"},
-		{"{\n// note\n\"limits\": {}}", "2: JSON has no comments"},
+		{"// note\n{\n\"limits\": {}}", "1: JSON has no comments"},
 		{"database: \"hunter2!\nlimits: {}\n", "1: this is not valid YAML"},
 		{"database: !hunter2! a", "1: this is not valid YAML"},
 		{"database: *hunter2", "1: this is not valid YAML"},

@@ -3,6 +3,7 @@ package httptool_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -61,7 +62,7 @@ func run(t *testing.T, c httptool.Config, arguments string) (jsontext.Value, err
 
 func echo(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
-	io.WriteString(w, strings.Join(strings.Fields(strings.Join(
+	fmt.Fprint(w, strings.Join(strings.Fields(strings.Join(
 		[]string{r.Method, r.RequestURI, string(body), r.Header.Get("Idempotency-Key"), r.Header.Get("X-Who")}, " ")), " "))
 }
 
@@ -111,7 +112,7 @@ func TestWriteIsSentOnce(t *testing.T) {
 		return func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Location", "/again")
 			w.WriteHeader(code)
-			io.WriteString(w, `{"why":"no"}`)
+			fmt.Fprint(w, `{"why":"no"}`)
 		}
 	}
 	for name, tt := range map[string]struct {
@@ -166,7 +167,7 @@ func TestFailingToConnect(t *testing.T) {
 }
 
 func TestReadsKeepHeadersToTheirOrigin(t *testing.T) {
-	other := serve(t, func(w http.ResponseWriter, r *http.Request) { io.WriteString(w, r.Referer()); echo(w, r) })
+	other := serve(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Referer()); echo(w, r) })
 	base := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if to := r.FormValue("to"); to != "" {
 			http.Redirect(w, r, to, http.StatusFound)
@@ -201,7 +202,7 @@ func TestAnswers(t *testing.T) {
 	} {
 		got, err := run(t, httptool.Config{Headers: tool.Headers{"Authorization": "Bearer 0123456789abcdef"}, URL: serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", tt.contentType)
-			io.WriteString(w, tt.body)
+			fmt.Fprint(w, tt.body)
 		})}, `{}`)
 		if !strings.HasPrefix(string(got), tt.want) {
 			t.Errorf("%s: got %.80s, %v; want %s", tt.contentType, got, err, tt.want)
@@ -238,7 +239,7 @@ func TestFaultyConfigs(t *testing.T) {
 func BenchmarkRead(b *testing.B) {
 	made := compile(b, httptool.Config{Settings: read, URL: serve(b, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		io.WriteString(w, `{"order":"1042","status":"paid"}`)
+		fmt.Fprint(w, `{"order":"1042","status":"paid"}`)
 	})})
 	b.ReportAllocs()
 	for b.Loop() {

@@ -51,7 +51,7 @@ func echo(w http.ResponseWriter, r *http.Request) {
 		kind, body = "multipart", []byte(strings.ReplaceAll(string(body), boundary, ""))
 	}
 	parts := fmt.Sprintln(r.Method, r.RequestURI, r.Header.Get("X-Note"), r.Header.Get("Shop-Request-Id"), r.Header.Get("Cookie"), kind, string(body))
-	io.WriteString(w, strings.Join(strings.Fields(parts), " "))
+	fmt.Fprint(w, strings.Join(strings.Fields(parts), " "))
 }
 
 func TestRequests(t *testing.T) {

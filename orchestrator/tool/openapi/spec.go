@@ -169,14 +169,15 @@ func (s *spec) declaredServer(o operation) string {
 		}
 		return scheme + "://" + host + s.root.Get("basePath").String()
 	}
-	for _, server := range slices.Concat(o.Get("servers").List(), o.item.Get("servers").List(), s.root.Get("servers").List()) {
-		address := server.Get("url").String()
-		for _, variable := range server.Get("variables").Entries() {
-			address = strings.ReplaceAll(address, "{"+variable.Key+"}", variable.Value.Get("default").String())
-		}
-		return address
+	servers := slices.Concat(o.Get("servers").List(), o.item.Get("servers").List(), s.root.Get("servers").List())
+	if len(servers) == 0 {
+		return s.root.Get("basePath").String()
 	}
-	return s.root.Get("basePath").String()
+	address := servers[0].Get("url").String()
+	for _, variable := range servers[0].Get("variables").Entries() {
+		address = strings.ReplaceAll(address, "{"+variable.Key+"}", variable.Value.Get("default").String())
+	}
+	return address
 }
 
 const maxHops = 32
