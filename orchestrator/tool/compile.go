@@ -30,6 +30,7 @@ type compiled struct {
 	offered     jsontext.Value
 	definition  jsontext.Value
 	fingerprint string
+	keywords    func() map[string]float64
 }
 
 // Compile checks a tool and fills in its defaults. The result must not be changed.
@@ -72,6 +73,7 @@ func (t *Tool) compile() (err error) {
 		Previews bool   `json:"previews,omitzero"`
 	}{t, Hash([]byte(t.Target)), t.Preview != nil}, json.Deterministic(true))
 	t.fingerprint = Hash(t.definition)
+	t.indexKeywords()
 	return err
 }
 

@@ -94,15 +94,27 @@ var keepDigits = json.JoinOptions(
 	)),
 )
 
-// Body turns whatever a backend answered into a result: compact JSON if it is JSON, else a string.
-// An answer longer than MaxResult becomes a string of its start, marked as cut.
+// Body turns whatever a backend answered into a result: compact JSON if it is JSON, else a string,
+// as is JSON nested over 100 deep. An answer longer than MaxResult becomes a string of its start, marked as cut.
 func Body(answer []byte) jsontext.Value {
 	if len(answer) > MaxResult {
 		start := bytes.ToValidUTF8(answer[:MaxResult/2], nil)
 		return Object([]Member{{"cut", String("The answer was too large to keep. This is its start.")}, {"start", String(string(start))}})
 	}
-	if value := jsontext.Value(bytes.Clone(answer)); value.Format() == nil {
+	if value := jsontext.Value(bytes.Clone(answer)); value.Format() == nil && !tooDeep(value) {
 		return value
 	}
 	return String(string(answer))
+}
+
+func tooDeep(value jsontext.Value) bool {
+	const deepest = 100
+	if bytes.Count(value, []byte("["))+bytes.Count(value, []byte("{")) <= deepest {
+		return false
+	}
+	for dec := jsontext.NewDecoder(bytes.NewBuffer(value)); ; {
+		if _, err := dec.ReadToken(); err != nil || dec.StackDepth() > deepest {
+			return err == nil
+		}
+	}
 }

@@ -98,7 +98,8 @@ type Undo struct {
 }
 
 // Example is a way to ask for a tool. The offline planner matches messages against Phrase, in which
-// {name} stands for an argument.
+// {name} stands for an argument. An argument given as {"$tool": "get_order", "member": "total"} is
+// looked up first, with that read.
 type Example struct {
 	Phrase    string         `json:"phrase" yaml:"phrase" jsonschema:"required" jsonschema_description:"A message in which {name} stands for an argument."`
 	Arguments jsontext.Value `json:"arguments,omitzero" yaml:"arguments" jsonschema_description:"The arguments that the phrase leaves out."`

@@ -1,0 +1,132 @@
+package orchestrator
+
+import (
+	"context"
+	"sync"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+)
+
+// How many resting sessions stay folded in memory, in case their next command comes soon.
+const (
+	maxResting      = 256
+	maxRestingBytes = 64 << 20
+	maxMailbox      = 256
+)
+
+// sessions holds the loaded sessions. A session has a goroutine only while it has signals to handle.
+type sessions struct {
+	engine *Engine
+
+	mu           sync.Mutex
+	loaded       map[string]*session
+	resting      *simplelru.LRU[string, int] // weights of the sessions with no goroutine and no work in flight
+	restingBytes int
+	holds        int           // goroutines that Close must wait for
+	quiet        chan struct{} // closed when holds reaches 0, if anyone waits
+}
+
+func newSessions(e *Engine) *sessions {
+	all := &sessions{engine: e, loaded: map[string]*session{}}
+	all.resting, _ = simplelru.NewLRU(maxResting+1, func(_ string, weight int) { all.restingBytes -= weight })
+	return all
+}
+
+// post gives a session a signal, loading it if need be.
+func (all *sessions) post(id string, sig signal) error {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	s := all.loaded[id]
+	if s == nil {
+		s = &session{engine: all.engine, id: id}
+		all.loaded[id] = s
+	}
+	if o, ok := sig.(*order); ok && o.previewed == nil && len(s.mailbox) >= maxMailbox {
+		return refuse(RateLimited, "", "This chat has too many commands waiting. Wait for their answers first.")
+	}
+	s.mailbox = append(s.mailbox, sig)
+	if !s.awake {
+		s.awake = true
+		all.resting.Remove(id)
+		all.holds++
+		go s.loop()
+	}
+	return nil
+}
+
+// take empties a session's mailbox. If there is nothing in it, the session's goroutine must return.
+func (all *sessions) take(s *session) (signals []signal) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if signals, s.mailbox = s.mailbox, nil; signals != nil {
+		return signals
+	}
+	s.awake = false
+	all.releaseLocked()
+	switch {
+	case s.owned || s.backoff > 0:
+	case s.state == nil:
+		delete(all.loaded, s.id)
+	default:
+		all.resting.Add(s.id, s.state.weight)
+		all.restingBytes += s.state.weight
+		for all.resting.Len() > maxResting || all.restingBytes > maxRestingBytes {
+			oldest, _, _ := all.resting.RemoveOldest()
+			delete(all.loaded, oldest)
+		}
+	}
+	return nil
+}
+
+func (all *sessions) find(id string) *session {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	return all.loaded[id]
+}
+
+func (all *sessions) hold() {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.holds++
+}
+
+func (all *sessions) release() {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.releaseLocked()
+}
+
+func (all *sessions) releaseLocked() {
+	if all.holds--; all.holds == 0 && all.quiet != nil {
+		close(all.quiet)
+		all.quiet = nil
+	}
+}
+
+func (all *sessions) wait(ctx context.Context) error {
+	all.mu.Lock()
+	if all.holds == 0 {
+		all.mu.Unlock()
+		return nil
+	}
+	if all.quiet == nil {
+		all.quiet = make(chan struct{})
+	}
+	quiet := all.quiet
+	all.mu.Unlock()
+	select {
+	case <-quiet:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Unload forgets a resting session's state. Whoever erases part of a log calls it.
+func (e *Engine) Unload(session string) {
+	e.sessions.mu.Lock()
+	defer e.sessions.mu.Unlock()
+	if e.sessions.resting.Remove(session) {
+		delete(e.sessions.loaded, session)
+	}
+}

@@ -1,0 +1,72 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"github.com/pressly/goose/v3"
+)
+
+// dialect is what differs between the databases.
+type dialect struct {
+	goose    goose.Dialect
+	types    *strings.Replacer // for the type names in migrations
+	numbered bool              // placeholders are $1, $2 rather than ?
+	begin    string
+	// alive is a condition that holds while the other node in the column "node" is alive.
+	alive string
+	// prepare readies a connection for the writer.
+	prepare func(context.Context, *sql.Conn) error
+}
+
+// spell writes a query's placeholders the database's way. No query has a ? in a literal.
+func (d dialect) spell(query string) string {
+	if !d.numbered {
+		return query
+	}
+	parts := strings.Split(query, "?")
+	for i := 1; i < len(parts); i++ {
+		parts[i] = "$" + strconv.Itoa(i) + parts[i]
+	}
+	return strings.Join(parts, "")
+}
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// ErrTooNew is the error for a database that a later version has migrated.
+var ErrTooNew = errors.New("the database is from a newer Countersign")
+
+// migrate brings the database to the latest format. The caller keeps other processes out.
+func (s *Store) migrate(ctx context.Context) error {
+	names, _ := fs.Glob(migrations, "migrations/*.sql")
+	var steps []*goose.Migration
+	for i, name := range names {
+		script, _ := migrations.ReadFile(name)
+		steps = append(steps, goose.NewGoMigration(int64(i+1), &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) error {
+			_, err := tx.ExecContext(ctx, s.dialect.types.Replace(string(script)))
+			return err
+		}}, nil))
+	}
+	provider, err := goose.NewProvider(s.dialect.goose, s.db, nil, goose.WithGoMigrations(steps...), goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return err
+	}
+	found, err := provider.GetDBVersion(ctx)
+	if err == nil && found > int64(len(steps)) {
+		return fmt.Errorf("%w: its format is %d and this binary knows up to %d; upgrade the binary or restore an earlier backup", ErrTooNew, found, len(steps))
+	}
+	if err == nil {
+		_, err = provider.Up(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("the database could not be prepared: %w", err)
+	}
+	return nil
+}

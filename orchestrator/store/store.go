@@ -1,0 +1,98 @@
+// Package store keeps the logs, the accounts and the views of them, on SQLite or PostgreSQL. Each
+// query is written once, for both; a dialect holds what differs.
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/countersign-dev/countersign/orchestrator"
+	"github.com/countersign-dev/countersign/orchestrator/policy"
+)
+
+// Options says which database to open.
+type Options struct {
+	Dir string // holds countersign.db, unless URL is set
+	URL string // a PostgreSQL database
+	// Serve makes this process a node that runs sessions. A SQLite database can have only one.
+	Serve bool
+	Log   *slog.Logger
+}
+
+// Store is an open database. Its methods are safe for concurrent use.
+type Store struct {
+	dialect dialect
+	node    int32
+	log     *slog.Logger
+	db      *sql.DB
+	reads   sync.Map // prepared statements, by query
+	writer  *writer
+	peers   *peers // nil but for a node on PostgreSQL
+	unlock  func() error
+
+	life context.Context
+	end  context.CancelFunc
+	jobs sync.WaitGroup
+
+	saved  *lru.Cache[string, bool] // definitions known to be stored
+	users  *lru.Cache[string, policy.User]
+	access accessWatch
+}
+
+var _ orchestrator.Store = (*Store)(nil)
+
+// Open opens a database, creating or migrating it as needed.
+func Open(ctx context.Context, options Options) (*Store, error) {
+	s := &Store{node: rand.Int32N(1<<31-2) + 1, log: cmp.Or(options.Log, slog.Default()), unlock: func() error { return nil }}
+	s.saved, _ = lru.New[string, bool](8192)
+	s.users, _ = lru.New[string, policy.User](4096)
+	s.life, s.end = context.WithCancel(context.Background())
+	open := s.openSQLite
+	if options.URL != "" {
+		open = s.openPostgres
+	}
+	err := open(ctx, options)
+	if err == nil {
+		err = s.readAccess()
+	}
+	if err == nil {
+		err = s.startWriter(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	if options.Serve {
+		s.jobs.Go(s.watchAccess)
+	}
+	return s, nil
+}
+
+// Peers connects this node to the others. It is nil on SQLite.
+func (s *Store) Peers() orchestrator.Peers {
+	if s.peers == nil {
+		return nil
+	}
+	return s.peers
+}
+
+// Ready reports whether the database takes writes now.
+func (s *Store) Ready(ctx context.Context) error {
+	return s.write(ctx, func(tx *tx) error { return tx.exec(`UPDATE settings SET value = value WHERE name = 'access_epoch'`) })
+}
+
+// Close closes the database once the writes under way are done.
+func (s *Store) Close() (err error) {
+	s.end()
+	s.jobs.Wait()
+	if s.db != nil {
+		err = s.db.Close()
+	}
+	return errors.Join(err, s.unlock())
+}

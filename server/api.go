@@ -1,0 +1,227 @@
+package server
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/labstack/echo/v4"
+
+	"github.com/countersign-dev/countersign/orchestrator"
+	"github.com/countersign-dev/countersign/orchestrator/event"
+	"github.com/countersign-dev/countersign/orchestrator/policy"
+	"github.com/countersign-dev/countersign/orchestrator/store"
+)
+
+func (s *Server) apiRoutes(e *echo.Echo) {
+	e.GET("/api/me", func(c echo.Context) error { return writeJSON(c, http.StatusOK, userOf(c)) }, s.signedIn)
+	e.GET("/api/tools", s.listTools, s.signedIn)
+	e.GET("/api/models", s.listModels, s.signedIn)
+
+	e.POST("/api/sessions", s.createSession, s.signedIn)
+	e.GET("/api/sessions", s.listSessions, s.signedIn)
+	e.PATCH("/api/sessions/:session", s.renameSession, s.signedIn)
+	e.DELETE("/api/sessions/:session", s.deleteSession, s.signedIn)
+	e.GET("/api/sessions/:session/events", s.listEvents, s.signedIn)
+	e.GET("/api/sessions/:session/ws", s.followEvents, s.signedIn)
+	e.POST("/api/sessions/:session/messages", s.command(http.StatusAccepted, orchestrator.Say), s.signedIn)
+	e.POST("/api/sessions/:session/commands", s.command(http.StatusOK), s.signedIn)
+
+	e.GET("/api/approvals", s.listQueue(store.ToDecide, "approvals"), s.signedIn)
+	e.GET("/api/unknown", s.listQueue(store.ToSettle, "calls"), s.signedIn)
+	e.POST("/api/calls/:call/decision", s.command(http.StatusOK, orchestrator.Confirm, orchestrator.Reject, orchestrator.Modify, orchestrator.Preview, orchestrator.Withdraw), s.signedIn)
+	e.POST("/api/calls/:call/outcome", s.command(http.StatusOK, orchestrator.Settle), s.signedIn)
+	e.GET("/api/grants", s.listGrants, s.signedIn)
+	e.DELETE("/api/grants/:call", s.revokeGrant, s.signedIn)
+}
+
+// ownSession returns the route's session, if it is the visitor's.
+func (s *Server) ownSession(c echo.Context) (orchestrator.Session, error) {
+	return s.engine.Session(c.Request().Context(), userOf(c), c.Param("session"))
+}
+
+// visibleCall returns the route's call and its requester, if the visitor may see it.
+func (s *Server) visibleCall(c echo.Context) (*event.Call, string, error) {
+	call, requester, err := s.store.Call(c.Request().Context(), c.Param("call"))
+	if err == nil && !call.VisibleTo(userOf(c), requester) {
+		return nil, "", orchestrator.ErrNotFound
+	}
+	return call, requester, err
+}
+
+// command handles a route whose body is a frame of one of some types. With one type, the body need not
+// name it; with none, any is taken.
+func (s *Server) command(status int, types ...orchestrator.CommandType) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		var command orchestrator.Command
+		if err := readJSON(c, &command); err != nil {
+			return err
+		}
+		if len(types) == 1 {
+			command.Type = types[0]
+		} else if len(types) > 1 && !slices.Contains(types, command.Type) {
+			return refusal(orchestrator.Invalid, "The type must be one of %q.", types)
+		}
+		return s.do(c, status, command)
+	}
+}
+
+func (s *Server) do(c echo.Context, status int, command orchestrator.Command) error {
+	session := c.Param("session")
+	if call := c.Param("call"); call != "" {
+		if command.CallID != "" && command.CallID != call {
+			return refusal(orchestrator.Invalid, "The body names another call than the URL does. Make them the same.")
+		}
+		session, command.CallID = event.SessionOf(call), call
+	}
+	ack, err := s.engine.Do(c.Request().Context(), userOf(c), session, command)
+	if err != nil {
+		return err
+	}
+	return writeJSON(c, status, orchestrator.Frame(command.ID, ack, nil))
+}
+
+func (s *Server) deleteSession(c echo.Context) error {
+	return s.do(c, http.StatusOK, orchestrator.Command{Type: orchestrator.Delete})
+}
+
+func (s *Server) revokeGrant(c echo.Context) error {
+	return s.do(c, http.StatusOK, orchestrator.Command{Type: orchestrator.RevokeGrant})
+}
+
+func (s *Server) createSession(c echo.Context) error {
+	id, err := s.engine.Create(c.Request().Context(), userOf(c))
+	if err != nil {
+		return err
+	}
+	return writeJSON(c, http.StatusCreated, map[string]string{"id": id})
+}
+
+const pageSize = 100
+
+func (s *Server) listSessions(c echo.Context) error {
+	before, err := timeParam(c, "before")
+	if err != nil {
+		return err
+	}
+	chats, err := s.store.Chats(c.Request().Context(), userOf(c).Name, before, pageSize+1)
+	if err != nil {
+		return err
+	}
+	return writeJSON(c, http.StatusOK, map[string]any{"sessions": chats[:min(len(chats), pageSize)], "more": len(chats) > pageSize})
+}
+
+func timeParam(c echo.Context, name string) (t time.Time, err error) {
+	if text := c.QueryParam(name); text != "" && t.UnmarshalText([]byte(text)) != nil {
+		err = refusal(orchestrator.Invalid, "%s must be a time such as 2027-01-31T12:00:00Z.", name)
+	}
+	return t, err
+}
+
+func (s *Server) renameSession(c echo.Context) error {
+	session, err := s.ownSession(c)
+	var body struct {
+		Title string `json:"title"`
+	}
+	if err == nil {
+		err = readJSON(c, &body)
+	}
+	if err == nil {
+		err = s.store.Rename(c.Request().Context(), session.ID, body.Title)
+	}
+	if err != nil {
+		return err
+	}
+	return c.NoContent(http.StatusNoContent)
+}
+
+func (s *Server) listEvents(c echo.Context) error {
+	session, err := s.ownSession(c)
+	if err != nil {
+		return err
+	}
+	after, err := seqParam(c, "after")
+	if err != nil {
+		return err
+	}
+	events, err := s.store.Events(c.Request().Context(), session.ID, after)
+	if err != nil {
+		return err
+	}
+	bodies := make([]jsontext.Value, len(events))
+	for i, e := range events {
+		bodies[i] = e.JSON()
+	}
+	return writeJSON(c, http.StatusOK, map[string]any{"events": bodies, "more": len(events) > 0 && events[len(events)-1].Seq < session.Seq})
+}
+
+// listQueue answers with each call's card or, for an unknown outcome, its call.started.
+func (s *Server) listQueue(queue store.Queue, name string) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		ctx := c.Request().Context()
+		filter := store.QueueFilter{Queue: queue, Viewer: userOf(c), Tool: c.QueryParam("tool"), Requester: c.QueryParam("requester")}
+		if after := c.QueryParam("after"); after != "" && filter.After.UnmarshalText([]byte(after)) != nil {
+			return refusal(orchestrator.Invalid, "after must be the next of an earlier answer.")
+		}
+		items, err := s.store.QueueItems(ctx, filter, pageSize+1)
+		if err != nil {
+			return err
+		}
+		page := map[string]any{"more": len(items) > pageSize}
+		if len(items) > pageSize {
+			items, page["next"] = items[:pageSize], items[pageSize-1]
+		}
+		var shown []*event.Event
+		for _, item := range items {
+			call, err := s.store.QueuedCall(ctx, item)
+			if errors.Is(err, orchestrator.ErrNotFound) {
+				continue
+			} else if err != nil {
+				return err
+			}
+			t, err := s.engine.Definition(ctx, call.Definition)
+			if err != nil {
+				return err
+			}
+			e := cmp.Or(call.Start, call.Card).Copy()
+			e.Arguments, e.Preview, e.Requester = t.Display.Mask(e.Arguments), t.Display.Mask(e.Preview), item.Requester
+			shown = append(shown, e)
+		}
+		page[name] = shown
+		return writeJSON(c, http.StatusOK, page)
+	}
+}
+
+func (s *Server) listGrants(c echo.Context) error {
+	grants, err := s.store.Grants(c.Request().Context(), userOf(c), c.QueryParam("session"))
+	if err != nil {
+		return err
+	}
+	return writeJSON(c, http.StatusOK, map[string]any{"grants": grants})
+}
+
+func (s *Server) listTools(c echo.Context) error {
+	type listed struct {
+		Name        string         `json:"name"`
+		Description string         `json:"description"`
+		Level       policy.Level   `json:"level"`
+		Parameters  jsontext.Value `json:"parameters"`
+		Source      string         `json:"source"`
+	}
+	var tools []listed
+	for _, t := range s.engine.Tools(userOf(c)) {
+		tools = append(tools, listed{t.Name, t.Description, t.Level, t.Offered(), t.Source})
+	}
+	return writeJSON(c, http.StatusOK, map[string]any{"tools": tools})
+}
+
+func (s *Server) listModels(c echo.Context) error {
+	var models []map[string]any
+	for _, m := range s.engine.Models() {
+		models = append(models, map[string]any{"name": m.Name, "images": m.Images})
+	}
+	return writeJSON(c, http.StatusOK, map[string]any{"models": models})
+}

@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/countersign-dev/countersign/orchestrator"
+	"github.com/countersign-dev/countersign/orchestrator/policy"
+	"github.com/countersign-dev/countersign/orchestrator/store"
+	"github.com/countersign-dev/countersign/server"
+)
+
+type serveCommand struct {
+	Addr  string        `help:"The address to listen on." default:"127.0.0.1:8080" env:"COUNTERSIGN_ADDR"`
+	Grace time.Duration `help:"How long a stop waits for running writes." default:"60s"`
+}
+
+const (
+	linkLifetime = time.Hour
+	// siteSetting keeps the address last served, for the links that other commands print.
+	siteSetting = "site"
+)
+
+func (c serveCommand) Run(e *env) error {
+	options, err := e.options()
+	if err != nil {
+		return err
+	}
+	listener, site, err := c.listen(options)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if host, _, _ := net.SplitHostPort(c.Addr); host != "" {
+		options.Config.AllowedHosts = append(options.Config.AllowedHosts, host)
+	}
+	app, err := server.Open(e.ctx, options)
+	if err != nil {
+		return err
+	}
+	web := &http.Server{
+		Handler: app, ErrorLog: slog.NewLogLogger(e.log.Handler(), slog.LevelDebug),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+	}
+	if err = e.welcome(app.Store(), options, site); err == nil {
+		failed := make(chan error, 1)
+		go func() { failed <- web.Serve(listener) }()
+		select {
+		case err = <-failed:
+		case <-e.ctx.Done():
+			e.log.Info("stopping once running writes have finished")
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), c.Grace)
+	defer cancel()
+	if unfinished := app.Close(ctx); errors.Is(unfinished, context.DeadlineExceeded) {
+		e.log.Warn("some writes were still running; their outcomes will be recorded as unknown")
+	} else {
+		err = errors.Join(err, unfinished)
+	}
+	ctx, cancel = context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = web.Shutdown(ctx) // lets answers on their way arrive
+	return err
+}
+
+// listen also returns the address at which people reach the server.
+func (c serveCommand) listen(options server.Options) (net.Listener, string, error) {
+	listener, err := net.Listen("tcp", c.Addr)
+	if err != nil {
+		return nil, "", fmt.Errorf("%w; choose another address with --addr", err)
+	}
+	scheme, address := "http://", listener.Addr().(*net.TCPAddr)
+	if files := options.Config.TLS; files != nil {
+		certificate, err := tls.LoadX509KeyPair(files.Cert, files.Key)
+		if err != nil {
+			return nil, "", errors.Join(fmt.Errorf("%s: the certificate and key cannot be used: %w", options.Config.Where("tls"), err), listener.Close())
+		}
+		scheme, listener = "https://", tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}})
+	}
+	host := address.String()
+	if address.IP.IsUnspecified() {
+		host = fmt.Sprintf("localhost:%d", address.Port)
+	}
+	return listener, cmp.Or(options.Config.PublicURL, scheme+host), nil
+}
+
+// welcome says where the server is and, if nobody could get in otherwise, prints sign-in links.
+func (e *env) welcome(accounts *store.Store, options server.Options, site string) error {
+	fmt.Fprintf(e.stdout, "Countersign is serving at %s\n", site)
+	if options.AllModels()[0].Name == server.OfflineModel {
+		fmt.Fprintln(e.stdout, "No model is set, so the offline planner answers. To use one, set OPENAI_API_KEY or OPENAI_BASE_URL, or models in the configuration.")
+	}
+	if err := accounts.Set(e.ctx, siteSetting, site); err != nil {
+		return err
+	}
+	if can, err := accounts.AnyoneCanSignIn(e.ctx); err != nil || can && !options.Demo {
+		return err
+	}
+	admin, err := firstAdmin(e.ctx, accounts)
+	if err != nil {
+		return err
+	}
+	fmt.Fprint(e.stdout, "\nEach link signs in one browser, once, within the hour:\n\n")
+	table := tabwriter.NewWriter(e.stdout, 0, 0, 2, ' ', 0)
+	for _, u := range append([]policy.User{admin}, e.people...) {
+		if err := accounts.AddUser(e.ctx, actor, u); err != nil && orchestrator.AsError(err).Code != orchestrator.Conflict {
+			return err
+		}
+		link, err := server.SignInLink(e.ctx, accounts, actor, site, u.Name, linkLifetime)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(table, "  %s\t%s\n", u.Name, link)
+	}
+	fmt.Fprintln(table)
+	return table.Flush()
+}
+
+// firstAdmin returns an admin's account, or one to add under a name that is free.
+func firstAdmin(ctx context.Context, accounts *store.Store) (policy.User, error) {
+	users, err := accounts.Users(ctx)
+	if i := slices.IndexFunc(users, func(u policy.User) bool { return u.Role == policy.RoleAdmin }); i >= 0 {
+		return users[i], nil
+	}
+	admin := policy.User{Name: "admin", Role: policy.RoleAdmin}
+	for n := 2; slices.ContainsFunc(users, func(u policy.User) bool { return strings.EqualFold(u.Name, admin.Name) }); n++ {
+		admin.Name = fmt.Sprint("admin", n)
+	}
+	return admin, err
+}

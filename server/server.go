@@ -1,0 +1,133 @@
+// Package server is Countersign as an http.Handler: the pages, the HTTP API and the sockets.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/countersign-dev/countersign/orchestrator"
+	"github.com/countersign-dev/countersign/orchestrator/policy"
+	"github.com/countersign-dev/countersign/orchestrator/store"
+	"github.com/countersign-dev/countersign/orchestrator/tool"
+	"github.com/countersign-dev/countersign/server/config"
+)
+
+// Server is a running Countersign. It does not listen: give it to an http.Server or mount it in a mux.
+type Server struct {
+	options Options
+	config  *config.Config
+	log     *slog.Logger
+	public  *url.URL // empty without public_url
+	base    string   // the path that every route is under: empty, or like "/assistant"
+
+	store   *store.Store
+	tools   *tool.Registry
+	rules   *policy.Rules
+	engine  *orchestrator.Engine
+	echo    *echo.Echo
+	sockets sockets
+
+	life context.Context // ends when Close begins
+	end  context.CancelFunc
+	jobs sync.WaitGroup // background work that Close waits for
+}
+
+// Open opens the database and the tool sources, and resumes any turns that were cut short.
+func Open(ctx context.Context, options Options) (_ *Server, err error) {
+	options = options.withDefaults()
+	s := &Server{options: options, config: options.Config, log: options.Log, rules: options.RulesInForce()}
+	if s.public, err = url.Parse(s.config.PublicURL); err != nil {
+		return nil, err
+	}
+	s.base = strings.TrimRight("/"+strings.Trim(cmp.Or(options.BasePath, s.public.Path), "/"), "/")
+	s.life, s.end = context.WithCancel(context.Background())
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, s.Close(ctx))
+		}
+	}()
+	if s.store, err = options.openStore(ctx, true); err != nil {
+		return nil, err
+	}
+	if s.tools, err = options.OpenTools(ctx); err != nil {
+		return nil, err
+	}
+	for _, health := range s.tools.Health() {
+		if health.Err != nil {
+			s.log.Warn("a tool source is not available", "source", health.Source, "error", health.Err)
+		}
+	}
+	if s.engine, err = orchestrator.New(options.engineConfig(s)); err != nil {
+		return nil, err
+	}
+	s.echo = s.router()
+	s.jobs.Go(s.watchSockets)
+	s.jobs.Go(s.reviewWaitingCalls)
+	return s, nil
+}
+
+// ServeHTTP implements http.Handler. The base path may be on the request's path or already taken off.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	switch {
+	case s.base != "" && r.URL.Path == s.base:
+		http.Redirect(w, r, s.base+"/", http.StatusTemporaryRedirect)
+	case s.base != "" && strings.HasPrefix(r.URL.Path, s.base+"/"):
+		http.StripPrefix(s.base, s.echo).ServeHTTP(w, r)
+	default:
+		s.echo.ServeHTTP(w, r)
+	}
+}
+
+// Store is the database, for adding accounts and issuing credentials.
+func (s *Server) Store() *store.Store { return s.store }
+
+// Engine runs the sessions, for driving them without HTTP.
+func (s *Server) Engine() *orchestrator.Engine { return s.engine }
+
+// Close waits, as long as ctx allows, for running writes to be recorded. Then it tells sockets to
+// reconnect and closes everything. Cut turns are resumed by another node, or at the next start.
+func (s *Server) Close(ctx context.Context) (err error) {
+	s.end()
+	if s.engine != nil {
+		err = s.engine.Close(ctx)
+	}
+	s.sockets.closeAll()
+	s.jobs.Wait()
+	if s.tools != nil {
+		err = errors.Join(err, s.tools.Close())
+	}
+	if s.store != nil {
+		err = errors.Join(err, s.store.Close())
+	}
+	return err
+}
+
+// reviewWaitingCalls moves waiting calls to the right inboxes after the rules have changed.
+func (s *Server) reviewWaitingCalls() {
+	const setting = "reviewed_rules"
+	reviewed, err := s.store.Setting(s.life, setting)
+	if err == nil && reviewed == s.rules.Key() {
+		return
+	}
+	for after := ""; err == nil; {
+		var sessions []string
+		if sessions, err = s.store.WaitingSessions(s.life, after, 64); len(sessions) == 0 {
+			break
+		}
+		after, err = sessions[len(sessions)-1], cmp.Or(s.engine.Review(sessions), s.life.Err())
+	}
+	if err == nil {
+		err = s.store.Set(s.life, setting, s.rules.Key())
+	}
+	if err != nil && s.life.Err() == nil {
+		s.log.Error("waiting calls were not all held to the new rules; each still is when it is decided", "error", err)
+	}
+}
