@@ -43,7 +43,7 @@ type Schema struct{ root *jsonschema.Schema }
 
 // CompileSchema compiles a schema that refers to nothing outside itself.
 func CompileSchema(text jsontext.Value) (Schema, error) {
-	const location = "urn:parameters"
+	const location = "tool:///parameters" // a path, so that a reference to another file fails to load
 	doc, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 	if err != nil {
 		return Schema{}, err
