@@ -17,7 +17,8 @@ type CredentialKind string
 const (
 	APIToken   CredentialKind = "token"
 	Cookie     CredentialKind = "cookie"
-	SignInLink CredentialKind = "link" // good once
+	SignInLink CredentialKind = "link"  // good once
+	GuestPass  CredentialKind = "guest" // held by the frame of an embedded chat
 )
 
 // Credential is a secret that stands for an account. Only its hash is stored.
@@ -37,7 +38,7 @@ func HashSecret(secret string) string {
 }
 
 // Issue makes a credential from c's Kind, User, Label and Expires, and returns its secret. Unless it
-// is a cookie, who issued it is recorded.
+// only keeps a browser signed in, who issued it is recorded.
 func (s *Store) Issue(ctx context.Context, by string, c Credential) (secret string, err error) {
 	secret = rand.Text()
 	if c.Kind == APIToken {
@@ -46,7 +47,7 @@ func (s *Store) Issue(ctx context.Context, by string, c Credential) (secret stri
 	c.Hash, c.Label = HashSecret(secret), cleanTitle(c.Label)
 	return secret, s.write(ctx, func(t *tx) error {
 		now := time.Now().UnixMilli()
-		if c.Kind != Cookie {
+		if c.Kind != Cookie && c.Kind != GuestPass {
 			if err := t.recordChange(by, string(c.Kind)+".issued", c.User, map[string]string{"id": c.Hash[:12], "label": c.Label}); err != nil {
 				return err
 			}
@@ -98,10 +99,19 @@ func (s *Store) Revoke(ctx context.Context, by, hash string) error {
 
 // Credentials lists those of a kind that are in force, newest first.
 func (s *Store) Credentials(ctx context.Context, kind CredentialKind) ([]Credential, error) {
+	return s.credentials(ctx, `kind = ?`, string(kind))
+}
+
+// CredentialsOf lists an account's credentials of a kind that are in force, newest first.
+func (s *Store) CredentialsOf(ctx context.Context, name string, kind CredentialKind) ([]Credential, error) {
+	return s.credentials(ctx, `user_name = ? AND kind = ?`, name, string(kind))
+}
+
+func (s *Store) credentials(ctx context.Context, condition string, args ...any) ([]Credential, error) {
 	return list(ctx, s, func(c *Credential) []any {
 		return []any{&c.Hash, &c.Kind, &c.User, &c.Label, instant{&c.Created}, instant{&c.Expires}}
-	}, `SELECT hash, kind, user_name, label, created, expires FROM credentials WHERE kind = ? AND (expires = 0 OR expires > ?) ORDER BY created DESC`,
-		string(kind), time.Now().UnixMilli())
+	}, `SELECT hash, kind, user_name, label, created, expires FROM credentials WHERE `+condition+` AND (expires = 0 OR expires > ?) ORDER BY created DESC`,
+		append(args, time.Now().UnixMilli())...)
 }
 
 // AnyoneCanSignIn reports whether some account has a password or single sign-on.
