@@ -59,6 +59,13 @@ func (s *Server) handleError(err error, c echo.Context) {
 	if c.Response().Committed {
 		return
 	}
+	if wantsPage(c.Request()) {
+		_ = s.errorPage(c, told)
+		return
+	}
+	if c.Request().Header.Get("Countersign-Page") != "" {
+		told = s.translated(c, told)
+	}
 	_ = writeJSON(c, statusOf[told.Code], map[string]any{"error": told})
 }
 

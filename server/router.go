@@ -1,8 +1,6 @@
 package server
 
 import (
-	"net/http"
-
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
 )
@@ -21,7 +19,9 @@ func (s *Server) router() *echo.Echo {
 		},
 	}), s.guard())
 
-	e.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
+	s.healthRoutes(e)
+	e.GET("/static/:name", serveAsset)
 	s.apiRoutes(e)
+	s.signInLinkRoutes(e)
 	return e
 }
