@@ -41,6 +41,9 @@ func (s *Store) append(t *tx, a *orchestrator.Append) error {
 			return err
 		}
 	}
+	if err := t.addNotices(s.notices, a); err != nil {
+		return err
+	}
 	for _, d := range a.Definitions {
 		if s.saved.Contains(d.Hash) {
 			continue

@@ -104,7 +104,11 @@ func (s *Store) Call(ctx context.Context, id string) (call *event.Call, requeste
 }
 
 func (s *Store) callBetween(ctx context.Context, id string, first, last int64) (*event.Call, error) {
-	events, err := readEvents(ctx, s, 0, `WHERE session_id = ? AND seq BETWEEN ? AND ? AND call_id = ? ORDER BY seq`, event.SessionOf(id), first, last, id)
+	return foldCall(ctx, s, id, first, last)
+}
+
+func foldCall(ctx context.Context, q querier, id string, first, last int64) (*event.Call, error) {
+	events, err := readEvents(ctx, q, 0, `WHERE session_id = ? AND seq BETWEEN ? AND ? AND call_id = ? ORDER BY seq`, event.SessionOf(id), first, last, id)
 	if err != nil {
 		return nil, err
 	}

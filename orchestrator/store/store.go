@@ -7,6 +7,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"sync"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/countersign-dev/countersign/orchestrator"
 	"github.com/countersign-dev/countersign/orchestrator/policy"
+	"github.com/countersign-dev/countersign/orchestrator/tool"
 )
 
 // Options says which database to open.
@@ -24,6 +26,8 @@ type Options struct {
 	// Serve makes this process a node that runs sessions. A SQLite database can have only one.
 	Serve bool
 	Log   *slog.Logger
+	// Notices has appends write notices, for ClaimNotices to hand out.
+	Notices Subscriptions
 }
 
 // Store is an open database. Its methods are safe for concurrent use.
@@ -36,6 +40,7 @@ type Store struct {
 	writer  *writer
 	peers   *peers // nil but for a node on PostgreSQL
 	unlock  func() error
+	notices Subscriptions
 
 	life context.Context
 	end  context.CancelFunc
@@ -44,6 +49,7 @@ type Store struct {
 	saved  *lru.Cache[string, bool] // definitions known to be stored
 	users  *lru.Cache[string, policy.User]
 	access accessWatch
+	index  index
 }
 
 var _ orchestrator.Store = (*Store)(nil)
@@ -51,8 +57,10 @@ var _ orchestrator.Store = (*Store)(nil)
 // Open opens a database, creating or migrating it as needed.
 func Open(ctx context.Context, options Options) (*Store, error) {
 	s := &Store{node: rand.Int32N(1<<31-2) + 1, log: cmp.Or(options.Log, slog.Default()), unlock: func() error { return nil }}
+	s.notices = options.Notices
 	s.saved, _ = lru.New[string, bool](8192)
 	s.users, _ = lru.New[string, policy.User](4096)
+	s.index.tools, _ = lru.New[string, *tool.Tool](1024)
 	s.life, s.end = context.WithCancel(context.Background())
 	open := s.openSQLite
 	if options.URL != "" {
@@ -84,7 +92,7 @@ func (s *Store) Peers() orchestrator.Peers {
 
 // Ready reports whether the database takes writes now.
 func (s *Store) Ready(ctx context.Context) error {
-	return s.write(ctx, func(tx *tx) error { return tx.exec(`UPDATE settings SET value = value WHERE name = 'access_epoch'`) })
+	return s.Set(ctx, "probe", fmt.Sprint(rand.Int64())) // SQLite would skip writing a value that is the same
 }
 
 // Close closes the database once the writes under way are done.

@@ -4,10 +4,13 @@ package notify
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/mail"
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/countersign-dev/countersign/orchestrator/store"
 )
 
 // Config is one place that notices go to. It names exactly one of Webhook, Slack, Feishu, DingTalk, WeCom and Email.
@@ -32,24 +35,26 @@ type Email struct {
 }
 
 // Event is an occasion for a notice.
-type Event string
+type Event = store.Occasion
 
 // The events.
 const (
-	Waiting  Event = "waiting"  // a call needs a decision
-	Expiring Event = "expiring" // its deadline is near
-	Unknown  Event = "unknown"  // a write may or may not have happened
+	Waiting  = store.CallWaits
+	Expiring = store.CallExpires
+	Unknown  = store.OutcomeUnknown
 )
+
+// addresses holds the URLs that are set, by key.
+func (c Config) addresses() map[string]string {
+	all := map[string]string{"webhook": c.Webhook, "slack": c.Slack, "feishu": c.Feishu, "dingtalk": c.DingTalk, "wecom": c.WeCom}
+	maps.DeleteFunc(all, func(_, address string) bool { return address == "" })
+	return all
+}
 
 // Check refuses a Config that could deliver nothing. Its error starts with the key at fault, and shows no secret.
 func (c Config) Check() error {
-	addresses := map[string]string{"webhook": c.Webhook, "slack": c.Slack, "feishu": c.Feishu, "dingtalk": c.DingTalk, "wecom": c.WeCom}
-	var keys []string
-	for key, address := range addresses {
-		if address != "" {
-			keys = append(keys, key)
-		}
-	}
+	addresses := c.addresses()
+	keys := slices.Collect(maps.Keys(addresses))
 	if c.Email != nil {
 		keys = append(keys, "email")
 	}
@@ -59,6 +64,8 @@ func (c Config) Check() error {
 	switch key := keys[0]; {
 	case key == "webhook" && c.Secret == "":
 		return errors.New("webhook: it has no secret to sign with; add secret")
+	case key == "webhook" && signer(c.Secret) == nil:
+		return errors.New("secret: what follows whsec_ is not base64; copy it again, or make one with openssl rand -base64 32")
 	case c.Secret != "" && !slices.Contains([]string{"webhook", "feishu", "dingtalk"}, key):
 		return fmt.Errorf("secret: %s notices are not signed; remove it", key)
 	case key == "email":
