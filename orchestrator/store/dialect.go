@@ -21,6 +21,9 @@ type dialect struct {
 	begin    string
 	// alive is a condition that holds while the other node in the column "node" is alive.
 	alive string
+	// putTerms stores an entry's terms, and hasTerms is the condition that it has some.
+	putTerms, hasTerms string
+	snapshot           string // begins a transaction that reads one state throughout
 	// prepare readies a connection for the writer.
 	prepare func(context.Context, *sql.Conn) error
 }
@@ -43,6 +46,19 @@ var migrations embed.FS
 // ErrTooNew is the error for a database that a later version has migrated.
 var ErrTooNew = errors.New("the database is from a newer Countersign")
 
+// Format is the latest format of the database, to which Open brings any earlier one.
+func Format() int64 {
+	names, _ := migrations.ReadDir("migrations")
+	return int64(len(names))
+}
+
+func checkFormat(found int64) error {
+	if found > Format() {
+		return fmt.Errorf("%w: its format is %d and this binary knows up to %d; upgrade the binary or restore an earlier backup", ErrTooNew, found, Format())
+	}
+	return nil
+}
+
 // migrate brings the database to the latest format. The caller keeps other processes out.
 func (s *Store) migrate(ctx context.Context) error {
 	names, _ := fs.Glob(migrations, "migrations/*.sql")
@@ -59,8 +75,8 @@ func (s *Store) migrate(ctx context.Context) error {
 		return err
 	}
 	found, err := provider.GetDBVersion(ctx)
-	if err == nil && found > int64(len(steps)) {
-		return fmt.Errorf("%w: its format is %d and this binary knows up to %d; upgrade the binary or restore an earlier backup", ErrTooNew, found, len(steps))
+	if err := checkFormat(found); err != nil {
+		return err
 	}
 	if err == nil {
 		_, err = provider.Up(ctx)

@@ -21,6 +21,7 @@ import (
 const (
 	nodeLocks     = "1129534023"
 	migrationLock = "1129534024, 0"
+	upkeepLock    = "1129534024, 4"
 	heartbeat     = time.Second
 	silenceLimit  = orchestrator.Lease + 2*heartbeat
 )
@@ -40,7 +41,11 @@ func (s *Store) openPostgres(ctx context.Context, options Options) error {
 	config.RuntimeParams["idle_in_transaction_session_timeout"] = fmt.Sprint(silenceLimit.Milliseconds())
 	s.dialect = dialect{
 		goose: goose.DialectPostgres, numbered: true, begin: "BEGIN",
-		types: strings.NewReplacer("COLLATED", `TEXT COLLATE "C"`, "BLOB", "BYTEA", "SERIAL_KEY", "BIGSERIAL PRIMARY KEY"),
+		types: strings.NewReplacer("COLLATED", `TEXT COLLATE "C"`, "BLOB", "BYTEA", "SERIAL_KEY", "BIGSERIAL PRIMARY KEY", "-- postgres:", ""),
+
+		putTerms: "INSERT INTO words (rowid, terms) VALUES (?, string_to_array(?, ' ')) ON CONFLICT (rowid) DO UPDATE SET terms = excluded.terms",
+		hasTerms: "terms @> string_to_array(?, ' ')",
+		snapshot: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
 		// Just after the database restarts, every node is still reconnecting.
 		alive: "(pg_postmaster_start_time() > now() - interval '5 seconds' OR NOT pg_try_advisory_xact_lock_shared(" + nodeLocks + ", node))",
 		prepare: func(ctx context.Context, conn *sql.Conn) error {

@@ -24,9 +24,13 @@ var ErrInUse = errors.New("another Countersign is serving this data folder")
 
 var sqliteDialect = dialect{
 	goose: goose.DialectSQLite3,
-	types: strings.NewReplacer("COLLATED", "TEXT", "SERIAL_KEY", "INTEGER PRIMARY KEY"),
+	types: strings.NewReplacer("COLLATED", "TEXT", "SERIAL_KEY", "INTEGER PRIMARY KEY", "-- sqlite:", ""),
 	begin: "BEGIN IMMEDIATE",
 	alive: "1 = 0",
+
+	putTerms: "INSERT OR REPLACE INTO words (rowid, terms) VALUES (?, ?)",
+	hasTerms: "words MATCH ?",
+	snapshot: "BEGIN",
 	prepare: func(ctx context.Context, conn *sql.Conn) error {
 		_, err := conn.ExecContext(ctx, "PRAGMA cache_size = -4096; PRAGMA wal_autocheckpoint = 4000")
 		return err
@@ -43,19 +47,18 @@ func (s *Store) openSQLite(ctx context.Context, options Options) error {
 		return fmt.Errorf("the data folder cannot be used; choose another with --data: %w", err)
 	}
 	if options.Serve {
-		lock := flock.New(path + ".lock")
-		if held, err := lock.TryLock(); !held {
-			return errors.Join(fmt.Errorf("%w (%s); stop it, choose another with --data, or use PostgreSQL for several nodes", ErrInUse, options.Dir), err)
+		unlock, err := lockSQLite(path)
+		if err != nil {
+			return fmt.Errorf("%w, choose another with --data, or use PostgreSQL for several nodes", err)
 		}
-		s.unlock = lock.Unlock
+		s.unlock = unlock
 	}
 	// synchronous(FULL) syncs the log at every commit; fullfsync makes that reach the disk on macOS.
 	settings := url.Values{"_pragma": {
 		"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)",
 		"secure_delete(FAST)", "temp_store(MEMORY)", "journal_size_limit(67108864)",
 	}}
-	location := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: settings.Encode()}
-	if s.db, err = sql.Open("sqlite", location.String()); err != nil {
+	if s.db, err = sql.Open("sqlite", sqliteURL(path, settings.Encode())); err != nil {
 		return err
 	}
 	s.db.SetMaxOpenConns(6)

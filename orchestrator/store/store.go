@@ -50,6 +50,7 @@ type Store struct {
 	users  *lru.Cache[string, policy.User]
 	access accessWatch
 	index  index
+	keys   keyFiles
 }
 
 var _ orchestrator.Store = (*Store)(nil)
@@ -61,6 +62,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	s.saved, _ = lru.New[string, bool](8192)
 	s.users, _ = lru.New[string, policy.User](4096)
 	s.index.tools, _ = lru.New[string, *tool.Tool](1024)
+	s.keys = keyFilesOf(options)
 	s.life, s.end = context.WithCancel(context.Background())
 	open := s.openSQLite
 	if options.URL != "" {
@@ -73,11 +75,16 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if err == nil {
 		err = s.startWriter(ctx)
 	}
+	if err == nil {
+		err = s.startSealing(ctx)
+	}
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	if options.Serve {
 		s.jobs.Go(s.watchAccess)
+		s.jobs.Go(s.keepSealed)
+		s.jobs.Go(s.keepIndexed)
 	}
 	return s, nil
 }
@@ -97,6 +104,7 @@ func (s *Store) Ready(ctx context.Context) error {
 
 // Close closes the database once the writes under way are done.
 func (s *Store) Close() (err error) {
+	s.sealAtClose()
 	s.end()
 	s.jobs.Wait()
 	if s.db != nil {
