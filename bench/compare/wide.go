@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/countersign-dev/countersign/bench/rig"
@@ -73,14 +74,19 @@ func deepSession(t target) error {
 	return t.cost("cpu_ms_turn_1001_after_restart", 1, next)
 }
 
-// crowd measures memory with 20,000 connected chats, and a turn among them.
+// crowd measures memory with 20,000 connected chats, or as many as may be open, and a turn among them.
 func crowd(t target) error {
-	conns, err := t.leaveWaiting(20_000)
+	var files syscall.Rlimit
+	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files); err != nil {
+		return err
+	}
+	chats := int(min(20_000, files.Max-200))
+	conns, err := t.leaveWaiting(chats)
 	if err != nil {
 		return err
 	}
 	time.Sleep(2 * time.Second)
-	t.report("rss_mib_20000_waiting", t.RSS())
+	t.report(fmt.Sprintf("rss_mib_%d_waiting", chats), t.RSS())
 	err = latency(t)
 	for _, c := range conns {
 		c.Close()
