@@ -23,7 +23,7 @@ func (s *step) callByHand(o *order) error {
 			name, arguments = earlier.Tool, earlier.Arguments
 		case earlier.End == nil || earlier.End.Undo == nil:
 			return refuse(Invalid, "", "This call cannot be undone.")
-		case earlier.undo != nil && (earlier.undo.Open() || earlier.undo.Status == event.OK):
+		case earlier.undo != nil && earlier.undo.mayHappen():
 			return refuse(Conflict, event.AlreadyUndone, "This call has already been undone, or its undo is under way.")
 		default:
 			name, arguments, proposal.Undoes = earlier.End.Undo.Tool, earlier.End.Undo.Arguments, earlier.ID
@@ -38,6 +38,11 @@ func (s *step) callByHand(o *order) error {
 	}
 	o.ack.CallID = s.admit(can, proposal).ID
 	return nil
+}
+
+// mayHappen reports whether the call has taken effect, may have, or still can.
+func (c *call) mayHappen() bool {
+	return c.Open() || c.Status == event.OK || c.Status == event.Unknown && (c.Settled == nil || *c.Settled.Happened)
 }
 
 // ask puts a running tool's question to the requester.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -95,8 +96,8 @@ func (c *Command) check() error {
 		return refuse(Invalid, "", "Say what happened: set happened to true or false.")
 	case len(c.Context) > 0 && !c.Context.IsValid():
 		return refuse(Invalid, "", "The context is not valid JSON. Check it for repeated keys.")
-	case strings.ContainsRune(c.ID, 0):
-		return refuse(Invalid, "", "The id holds a NUL character. Use a plain one.")
+	case strings.ContainsRune(c.ID, 0) || !utf8.ValidString(c.ID):
+		return refuse(Invalid, "", "The id holds a NUL character or is not UTF-8. Use a plain one.")
 	}
 	return nil
 }

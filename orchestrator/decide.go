@@ -28,7 +28,11 @@ func (s *step) decide(o *order) error {
 	if c.Status != event.Waiting {
 		return notWaiting(c)
 	}
-	if bar := c.Card.Hold.Bars(o.by, s.owner); bar != "" {
+	bar := c.Card.Hold.Bars(o.by, s.owner)
+	if bar == "" && o.previewed != nil { // the account may have changed while the preview was taken
+		bar = c.Card.Hold.Bars(s.world.user(o.by.Name), s.owner)
+	}
+	if bar != "" {
 		return refuse(Forbidden, event.Cause(bar), "%s", barWording(bar, *c.Card.Hold))
 	}
 	switch {
@@ -38,7 +42,7 @@ func (s *step) decide(o *order) error {
 		return nil
 	case o.Digest != c.Card.Digest:
 		return stale(c.Card.Cause)
-	case can.tool == nil && o.Type != Preview:
+	case can.tool == nil && o.Type == Confirm:
 		s.record(c, o, event.Confirm, c.Arguments)
 		s.fail(c, event.Errored, event.ToolGone, "The tool is no longer available to this user, or its page has closed. The call did not run.")
 		return nil

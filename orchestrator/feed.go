@@ -59,7 +59,7 @@ type trackKey struct {
 // Follow delivers a session's events after a seq, then live ones, until the feed is closed. With
 // drafts, it also delivers reasoning and calls as they are written. Get the session from Session.
 func (e *Engine) Follow(session Session, after int64, drafts bool, follower Follower) *Feed {
-	f := &Feed{engine: e, session: session.ID, follower: follower, drafts: drafts, last: after}
+	f := &Feed{engine: e, session: session.ID, follower: follower, drafts: drafts, last: max(after, 0)}
 	f.queue, f.pumping = []*event.Event{lookInStore}, true
 	e.hub.add(f)
 	e.repeatStream(session.ID)

@@ -113,7 +113,7 @@ func (s *state) allowance(seq int64) int {
 	switch {
 	case seq < s.trim.Shorten:
 		return shortened
-	case s.trim.Clip > 0:
+	case s.trim.Clip > 0 && (s.trim.clipEnds == 0 || seq < s.trim.clipEnds):
 		return s.trim.Clip
 	}
 	return s.budget
@@ -157,7 +157,7 @@ func (s *step) trimTo(target, limit int) bool {
 	if unseen := slices.IndexFunc(s.inputs, func(in *input) bool { return in.message != nil && in.seq > s.answered }); unseen >= 0 {
 		current = s.inputs[unseen].seq
 	}
-	s.trim.Shorten, s.trim.Clip = max(was.Shorten, current), 0
+	s.trim = trim{Trim: event.Trim{Shorten: max(was.Shorten, current), Drop: was.Drop}}
 	history := s.history()
 	size := tokensOf(history)
 	for left, i := size, 0; size > target && i < len(history) && history[i].seq <= current; i++ {
@@ -173,10 +173,10 @@ func (s *step) trimTo(target, limit int) bool {
 			size = clipped
 		}
 	}
-	trim := s.trim
+	chosen := s.trim.Trim
 	if s.trim = was; size >= before {
 		return false
 	}
-	s.emit(event.Event{Type: event.ContextTrimmed, Trim: &trim, Untrusted: s.untrusted})
+	s.emit(event.Event{Type: event.ContextTrimmed, Trim: &chosen, Untrusted: s.untrusted, Found: slices.Clone(s.found)})
 	return true
 }

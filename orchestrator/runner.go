@@ -168,6 +168,7 @@ func (r *runner) ask(ctx context.Context, call tool.Call, question string, schem
 	defer r.asking.Unlock()
 	r.clock.Stop()
 	defer r.clock.Reset(r.tool.Timeout)
+	r.forgetAnswer()
 	_ = r.engine.sessions.post(call.Session, asked{call.ID, cut(question, maxReason), schema})
 	select {
 	case answer := <-r.answers:
@@ -180,6 +181,14 @@ func (r *runner) ask(ctx context.Context, call tool.Call, question string, schem
 	case <-time.After(questionExpiry):
 	}
 	return nil, tool.ErrDeclined
+}
+
+// forgetAnswer drops an answer that came too late for the last question, lest it be taken for the next.
+func (r *runner) forgetAnswer() {
+	select {
+	case <-r.answers:
+	default:
+	}
 }
 
 func (r *runner) respond(answer jsontext.Value) {

@@ -273,6 +273,10 @@ func (s *session) setBack(signals []signal, err error) {
 		s.abandon()
 		s.unwritten = nil
 	}
+	if conflict {
+		// The other append may be this node's own, stored after it was given up for lost. No sweep would resume that.
+		_ = s.engine.sessions.post(s.id, woken{})
+	}
 	if conflict || errors.Is(err, ErrNotFound) {
 		s.backoff = 0
 		return

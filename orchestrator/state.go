@@ -21,7 +21,7 @@ type state struct {
 	inputs  []*input
 	replies []*reply
 	draft   *reply // the reply whose reply.finished is yet to come
-	trim    event.Trim
+	trim    trim
 	model   string
 	found   []string // tools that searches brought in, oldest first
 
@@ -40,6 +40,11 @@ type state struct {
 
 	// request is the model request in flight. It alone is not in the log: a restart asks again.
 	request *request
+}
+
+type trim struct {
+	event.Trim
+	clipEnds int64 // the next user message: later turns get whole results again
 }
 
 // input is something that the model is told: a user's message, or news of a call.
@@ -122,6 +127,7 @@ func (s *state) applyMessage(e *event.Event) {
 		s.rewind(e.Replaces)
 	}
 	s.inputs = append(s.inputs, &input{seq: e.Seq, message: e.Copy()})
+	s.trim.clipEnds = cmp.Or(s.trim.clipEnds, e.Seq)
 	s.begin(e)
 }
 
@@ -151,6 +157,11 @@ func (s *state) barWrites(since int64) {
 	for _, in := range s.inputs {
 		if in.call != nil && in.seq >= since && in.call.Wrote() && in.call.Status != event.Errored {
 			s.bar(in.call)
+		}
+	}
+	for _, c := range s.barred {
+		if c.Wrote() && c.barredAt >= since { // it ran before an edit that is itself being replaced
+			s.bar(c)
 		}
 	}
 }
@@ -216,6 +227,7 @@ func (s *state) applyCall(e *event.Event) {
 		s.applyOutcome(c, e)
 	case event.CallSettled:
 		s.inputs = append(s.inputs, &input{seq: e.Seq, call: c, settles: true})
+		s.bar(c)
 	}
 }
 
@@ -252,25 +264,26 @@ func (s *state) applyOutcome(c *call, e *event.Event) {
 // applyTrim also forgets what no later decision or request can need, so that a long session loads
 // and answers like a short one.
 func (s *state) applyTrim(e *event.Event) {
-	s.trim, s.failure, s.due = *e.Trim, nil, e.Seq
+	s.trim, s.found, s.failure, s.due = trim{Trim: *e.Trim}, slices.Clone(e.Found), nil, e.Seq
 	drop := e.Trim.Drop
 	s.inputs = slices.DeleteFunc(s.inputs, func(in *input) bool { return in.seq < drop })
 	s.replies = slices.DeleteFunc(s.replies, func(r *reply) bool {
-		r.kept = r.kept && r.saw >= drop
+		if r.saw < drop {
+			r.horizon = -1 // whatever is yet to be told of its calls comes as a notice
+		}
 		return r.saw < drop
 	})
 	floor, before := drop, len(s.calls)
 	for id, c := range s.calls {
 		if c.Open() || c.Unsettled() || c.LastSeq >= drop || c.barredAt >= drop {
-			floor = min(floor, c.Proposal.Seq)
+			floor = min(floor, cmp.Or(c.Proposal.Reply, c.Proposal.Seq))
 		} else {
 			delete(s.calls, id)
 		}
 	}
+	s.grants = slices.DeleteFunc(s.grants, func(g *event.Event) bool { return !g.ExpiresAt.After(e.At) })
 	for _, g := range s.grants {
-		if g.ExpiresAt.After(e.At) {
-			floor = min(floor, g.Seq)
-		}
+		floor = min(floor, g.Seq)
 	}
 	s.barred = slices.DeleteFunc(s.barred, func(c *call) bool { return s.calls[c.ID] == nil })
 	if floor > s.floor {

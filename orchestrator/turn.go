@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-dev/countersign/orchestrator/event"
 	"github.com/countersign-dev/countersign/orchestrator/model"
 	"github.com/countersign-dev/countersign/orchestrator/policy"
+	"github.com/countersign-dev/countersign/orchestrator/tool"
 )
 
 func (s *step) say(o *order) error {
@@ -25,7 +26,10 @@ func (s *step) say(o *order) error {
 	}
 	message := event.Event{
 		Type: event.Message, Role: model.User, Text: o.Text, By: o.by.Name, Model: cmp.Or(o.Model, s.model),
-		Attachments: o.attachments, Context: o.Context, Replaces: o.Replaces,
+		Attachments: o.attachments, Replaces: o.Replaces,
+	}
+	if len(o.Context) > 0 {
+		message.Context = tool.Body(o.Context) // as it will read back from the log
 	}
 	if len(o.attachments) > 0 {
 		message.Untrusted = o.attachments[0].Name
@@ -85,7 +89,7 @@ func (s *step) retry(o *order) error {
 }
 
 func (s *step) stop(o *order) {
-	if !s.active && len(s.open) == 0 {
+	if !s.active && !slices.ContainsFunc(s.open, func(c *call) bool { return !c.detached }) {
 		return
 	}
 	if s.request != nil {

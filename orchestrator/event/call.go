@@ -51,7 +51,9 @@ func (c *Call) Apply(e *Event) {
 		c.Decisions = append(c.Decisions, e)
 		switch e.Decision {
 		case Confirm:
-			c.Confirms = append(c.Confirms, e.By)
+			if !slices.Contains(c.Confirms, e.By) {
+				c.Confirms = append(c.Confirms, e.By)
+			}
 		case Modify:
 			c.Confirms, c.Arguments = []string{e.By}, e.Arguments
 		}

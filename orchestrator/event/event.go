@@ -34,7 +34,7 @@ const (
 	TurnStarted       Type = "turn.started"       // By, Model, Replaces: a retry, or a regeneration of reply Replaces
 	TurnResumed       Type = "turn.resumed"       // after a restart; an unfinished reply is void
 	TurnFinished      Type = "turn.finished"      // Status, Error, Cause
-	ContextTrimmed    Type = "context.trimmed"    // Trim, Untrusted
+	ContextTrimmed    Type = "context.trimmed"    // Trim; Untrusted and Found, as they stand
 	SessionDeleted    Type = "session.deleted"    // By
 	Change            Type = "change"             // in the log of administration only: By, Cause (the action), Text (its object), Arguments
 )
