@@ -186,7 +186,7 @@ func (s *Server) listQueue(queue store.Queue, name string) echo.HandlerFunc {
 			if err != nil {
 				return err
 			}
-			e := cmp.Or(call.Start, call.Card).Copy()
+			e := cmp.Or(call.Start, call.Card, call.Proposal).Copy()
 			e.Arguments, e.Preview, e.Requester = t.Display.Mask(e.Arguments), t.Display.Mask(e.Preview), item.Requester
 			shown = append(shown, e)
 		}

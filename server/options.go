@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-dev/countersign/orchestrator/store"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
 	"github.com/countersign-dev/countersign/server/config"
+	"github.com/countersign-dev/countersign/server/notify"
 )
 
 // Options is what a Server is made of. Only DataDir is required.
@@ -48,11 +49,18 @@ func (o Options) withDefaults() Options {
 func (o Options) OpenStore(ctx context.Context) (*store.Store, error) { return o.openStore(ctx, false) }
 
 func (o Options) openStore(ctx context.Context, serve bool) (*store.Store, error) {
-	o = o.withDefaults()
 	if o.DataDir == "" {
 		return nil, errors.New("DataDir is empty; name a folder for the database and keys")
 	}
-	return store.Open(ctx, store.Options{Dir: o.DataDir, URL: o.Config.Database, Serve: serve, Log: o.Log})
+	options := o.StoreOptions()
+	options.Serve = serve
+	return store.Open(ctx, options)
+}
+
+// StoreOptions says which database is meant, for work on it as a whole.
+func (o Options) StoreOptions() store.Options {
+	o = o.withDefaults()
+	return store.Options{Dir: o.DataDir, URL: o.Config.Database, Log: o.Log, Notices: notify.Subscriptions(o.Config.Notify)}
 }
 
 // sourceTimeout is how long start-up waits for a source. One that is slower joins when it is ready.
@@ -117,7 +125,7 @@ func (o Options) engineConfig(s *Server) orchestrator.Config {
 	c := orchestrator.Config{
 		Store: s.store, Peers: s.store.Peers(), Models: o.AllModels(), Tools: s.tools, Rules: s.rules,
 		SystemPrompt: strings.TrimSpace(basePrompt + "\n\n" + strings.TrimSpace(o.SystemPrompt+"\n\n"+o.Config.SystemPrompt)),
-		SwitchedOff:  s.store.SwitchedOff, Log: o.Log,
+		SwitchedOff:  s.store.SwitchedOff, Log: o.Log, Observe: s.observe,
 		Limits: orchestrator.Limits{
 			MaxRounds: limits.MaxRounds, MessagesPerMinute: limits.MessagesPerMinute, PendingPerUser: limits.PendingPerUser,
 			TokensPerUserPerDay: limits.TokensPerUserPerDay, ResultBudget: limits.ResultBudget,

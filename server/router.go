@@ -21,7 +21,10 @@ func (s *Server) router() *echo.Echo {
 
 	s.healthRoutes(e)
 	e.GET("/static/:name", serveAsset)
+	e.GET("/api/openapi.json", serveAPIDescription)
 	s.apiRoutes(e)
-	s.signInLinkRoutes(e)
+	s.traceRoutes(e)
+	s.callViewRoutes(e)
+	s.peopleRoutes(e)
 	return e
 }

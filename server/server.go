@@ -17,6 +17,7 @@ import (
 	"github.com/countersign-dev/countersign/orchestrator/policy"
 	"github.com/countersign-dev/countersign/orchestrator/store"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
+	"github.com/countersign-dev/countersign/server/auth"
 	"github.com/countersign-dev/countersign/server/config"
 )
 
@@ -34,6 +35,10 @@ type Server struct {
 	engine  *orchestrator.Engine
 	echo    *echo.Echo
 	sockets sockets
+	guesses auth.Throttle
+
+	readiness readiness
+	observers observers
 
 	life context.Context // ends when Close begins
 	end  context.CancelFunc
@@ -65,12 +70,16 @@ func Open(ctx context.Context, options Options) (_ *Server, err error) {
 			s.log.Warn("a tool source is not available", "source", health.Source, "error", health.Err)
 		}
 	}
+	if err = errors.Join(s.recoverBackup(ctx), s.openTelemetry()); err != nil {
+		return nil, err
+	}
 	if s.engine, err = orchestrator.New(options.engineConfig(s)); err != nil {
 		return nil, err
 	}
 	s.echo = s.router()
 	s.jobs.Go(s.watchSockets)
 	s.jobs.Go(s.reviewWaitingCalls)
+	s.jobs.Go(s.deliverNotices)
 	return s, nil
 }
 
@@ -101,6 +110,9 @@ func (s *Server) Close(ctx context.Context) (err error) {
 	}
 	s.sockets.closeAll()
 	s.jobs.Wait()
+	if s.observers.tracer != nil {
+		s.observers.tracer.Close()
+	}
 	if s.tools != nil {
 		err = errors.Join(err, s.tools.Close())
 	}

@@ -24,6 +24,7 @@ const (
 	ReplyFailed     Cause = "reply_failed"
 	Withdrawn       Cause = "withdrawn" // by By, or else by the model
 	MessageEdited   Cause = "message_edited"
+	Restored        Cause = "restored" // from a backup in which it was open; also ends a turn or a grant
 )
 
 // Why a card was issued again. PreviewFailed is one too.

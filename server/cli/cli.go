@@ -52,6 +52,11 @@ type commands struct {
 	Token tokenCommands `cmd:"" help:"Manage API tokens."`
 	Rules rulesCommands `cmd:"" help:"Try the rules."`
 	MCP   mcpCommands   `cmd:"" name:"mcp" help:"Sign in to MCP servers."`
+
+	Backup  backupCommand  `cmd:"" help:"Copy the SQLite database to a file, while it is served or not."`
+	Restore restoreCommand `cmd:"" help:"Put a backup in place of the database."`
+	Migrate migrateCommand `cmd:"" help:"Move the SQLite database to the configured PostgreSQL."`
+	Version versionCommand `cmd:"" help:"Print the version."`
 }
 
 // Main runs the command line and exits.

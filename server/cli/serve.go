@@ -28,7 +28,7 @@ type serveCommand struct {
 const (
 	linkLifetime = time.Hour
 	// siteSetting keeps the address last served, for the links that other commands print.
-	siteSetting = "site"
+	siteSetting = server.SiteSetting
 )
 
 func (c serveCommand) Run(e *env) error {
@@ -48,11 +48,11 @@ func (c serveCommand) Run(e *env) error {
 	if err != nil {
 		return err
 	}
-	web := &http.Server{
-		Handler: app, ErrorLog: slog.NewLogLogger(e.log.Handler(), slog.LevelDebug),
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+	web := e.httpServer(app)
+	if err = e.serveMetrics(app, options); err == nil {
+		err = e.welcome(app.Store(), options, site)
 	}
-	if err = e.welcome(app.Store(), options, site); err == nil {
+	if err == nil {
 		failed := make(chan error, 1)
 		go func() { failed <- web.Serve(listener) }()
 		select {
@@ -74,6 +74,31 @@ func (c serveCommand) Run(e *env) error {
 	return err
 }
 
+func (e *env) httpServer(handler http.Handler) *http.Server {
+	return &http.Server{
+		Handler: handler, ErrorLog: slog.NewLogLogger(e.log.Handler(), slog.LevelDebug),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+	}
+}
+
+// serveMetrics serves them, if they are configured, until the command ends.
+func (e *env) serveMetrics(app *server.Server, options server.Options) error {
+	if app.Metrics() == nil {
+		return nil
+	}
+	listener, err := net.Listen("tcp", options.Config.MetricsAddr)
+	if err != nil {
+		return fmt.Errorf("%s: %w; choose another metrics_addr", options.Config.Where("metrics_addr"), err)
+	}
+	routes := http.NewServeMux()
+	routes.Handle("GET /metrics", app.Metrics())
+	web := e.httpServer(routes)
+	go func() { _ = web.Serve(listener) }()
+	e.closers = append(e.closers, web.Close)
+	fmt.Fprintf(e.stdout, "Metrics are at http://%s/metrics\n", listener.Addr())
+	return nil
+}
+
 // listen also returns the address at which people reach the server.
 func (c serveCommand) listen(options server.Options) (net.Listener, string, error) {
 	listener, err := net.Listen("tcp", c.Addr)
@@ -82,11 +107,11 @@ func (c serveCommand) listen(options server.Options) (net.Listener, string, erro
 	}
 	scheme, address := "http://", listener.Addr().(*net.TCPAddr)
 	if files := options.Config.TLS; files != nil {
-		certificate, err := tls.LoadX509KeyPair(files.Cert, files.Key)
-		if err != nil {
+		certificate := &certificate{files: *files, log: options.Log}
+		if _, err := certificate.load(); err != nil {
 			return nil, "", errors.Join(fmt.Errorf("%s: the certificate and key cannot be used: %w", options.Config.Where("tls"), err), listener.Close())
 		}
-		scheme, listener = "https://", tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}})
+		scheme, listener = "https://", tls.NewListener(listener, &tls.Config{GetCertificate: certificate.get})
 	}
 	host := address.String()
 	if address.IP.IsUnspecified() {
