@@ -81,13 +81,24 @@ func visitorOf(c echo.Context) visitor {
 
 func userOf(c echo.Context) policy.User { return visitorOf(c).User }
 
-// signIn gives the browser a cookie for an account.
-func (s *Server) signIn(c echo.Context, name string) error {
-	secret, err := s.store.Issue(c.Request().Context(), name, store.Credential{Kind: store.Cookie, User: name, Expires: time.Now().Add(cookieLifetime)})
+// signIn gives the browser a cookie for an account, in place of any that it had.
+func (s *Server) signIn(c echo.Context, name, label string, lifetime time.Duration) error {
+	if err := s.revokeCookie(c); err != nil {
+		return err
+	}
+	secret, err := s.store.Issue(c.Request().Context(), name, store.Credential{Kind: store.Cookie, User: name, Label: label, Expires: time.Now().Add(lifetime)})
 	if err == nil {
-		s.setCookie(c, cookieName, secret, cookieLifetime)
+		s.setCookie(c, cookieName, secret, lifetime)
 	}
 	return err
+}
+
+// siteOf is the address at which a request's sender reaches the server, sub-path included.
+func (s *Server) siteOf(c echo.Context) string {
+	if s.public.Host != "" {
+		return s.public.Scheme + "://" + s.public.Host + s.base
+	}
+	return c.Scheme() + "://" + c.Request().Host + s.base
 }
 
 // setCookie removes the cookie if lifetime is negative.

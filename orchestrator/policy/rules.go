@@ -72,6 +72,14 @@ func (rs *Rules) Key() string {
 	return rs.key
 }
 
+// List returns the rules in their order.
+func (rs *Rules) List() (rules []Rule) {
+	for _, r := range rs.all() {
+		rules = append(rules, r.Rule)
+	}
+	return rules
+}
+
 // Groups lists, sorted, the groups that the rules name as approvers.
 func (rs *Rules) Groups() (groups []string) {
 	for _, r := range rs.all() {

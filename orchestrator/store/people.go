@@ -107,7 +107,7 @@ func (t *tx) signOut(name, keep string) error {
 	return t.exec(`DELETE FROM credentials WHERE user_name = ? AND kind <> ? AND hash <> ?`, name, string(APIToken), keep)
 }
 
-var errDisabled = refuse(orchestrator.Forbidden, "disabled", "This account is disabled. Ask an admin.")
+var errDisabled = refuse(orchestrator.Forbidden, "account_disabled", "This account is disabled. Ask an admin.")
 
 // AdmitMember returns the account of somebody whom an OpenID Connect provider vouches for, adding it or
 // bringing its role, groups and email up to date. The account is found by issuer and subject alone, and

@@ -92,7 +92,7 @@ func TestProviderKeepsToItsOwnAccounts(t *testing.T) {
 			t.Errorf("after losing every group: %+v, token %t", u, token())
 		}
 		wantCause(t, s.EditUser(ctx, "admin", policy.User{Name: "mei"}), "")
-		admit("1", policy.User{Name: "mei", Role: policy.RoleAdmin}, "disabled")
+		admit("1", policy.User{Name: "mei", Role: policy.RoleAdmin}, "account_disabled")
 	})
 }
 
@@ -117,6 +117,6 @@ func TestGuestsArePlainUsers(t *testing.T) {
 		}
 		wantCause(t, s.EditUser(ctx, "zed", policy.User{Name: "embed:zed"}), "")
 		_, err := s.AdmitGuest(ctx, "zed", "")
-		wantCause(t, err, "disabled")
+		wantCause(t, err, "account_disabled")
 	})
 }

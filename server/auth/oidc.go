@@ -45,8 +45,10 @@ var (
 	errProviderDown = refuse(orchestrator.Unavailable, "sso_down", "The sign-in provider cannot be reached. Try again in a moment.")
 	errStaleFlow    = refuse(orchestrator.Unauthorized, "sso_stale", "This sign-in took too long, or began in another browser. Start it again.")
 	errNotVouched   = refuse(orchestrator.Unauthorized, "sso_failed", "The provider did not sign you in. Try again; if this goes on, an admin will find the cause in the log.")
-	errNoRole       = refuse(orchestrator.Forbidden, "sso_no_role", "None of your groups has a role here. Ask an admin.")
 )
+
+// ErrNoRole comes with a Member whom the provider vouches for, but whose groups give no role.
+var ErrNoRole = refuse(orchestrator.Forbidden, "sso_no_role", "None of your groups has a role here. Ask an admin.")
 
 var providerClient = &http.Client{Timeout: 10 * time.Second}
 
@@ -110,7 +112,7 @@ func (p *Provider) Finish(ctx context.Context, callback string, flow Flow, answe
 	}
 	member := Member{User: told.user(p.Config), Issuer: token.Issuer, Subject: token.Subject}
 	if member.Role == "" {
-		return member, errNoRole
+		return member, ErrNoRole
 	}
 	return member, nil
 }

@@ -56,7 +56,7 @@ func (c cost) hash(ctx context.Context, password string, salt []byte) (string, e
 	case hashing <- struct{}{}:
 		defer func() { <-hashing }()
 	case <-ctx.Done():
-		return "", refuse(orchestrator.RateLimited, "busy", "Too many people are signing in at once. Try again in a moment.")
+		return "", refuse(orchestrator.RateLimited, "signin_busy", "Too many people are signing in at once. Try again in a moment.")
 	}
 	key := argon2.IDKey(norm.NFKC.Bytes([]byte(password)), salt, c.passes, c.kib, c.lanes, 32)
 	return fmt.Sprintf("$argon2id$v=%d$"+costFormat+"$%s$%s", argon2.Version, c.kib, c.passes, c.lanes, unpadded.EncodeToString(salt), unpadded.EncodeToString(key)), nil

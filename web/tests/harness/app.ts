@@ -79,6 +79,7 @@ export class App {
     await page.goto(this.link(name));
     await page.locator("form:has([name=code]) button").click();
     await page.waitForURL((url) => !url.pathname.endsWith("/signin"));
+    if (page.url().includes("/account/password")) await page.goto(page.url().replace(/account\/password.*/, ""));
     return page;
   }
 }
