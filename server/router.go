@@ -23,6 +23,8 @@ func (s *Server) router() *echo.Echo {
 	e.GET("/static/:name", serveAsset)
 	e.GET("/api/openapi.json", serveAPIDescription)
 	s.apiRoutes(e)
+	s.chatRoutes(e)
+	s.auditRoutes(e)
 	s.traceRoutes(e)
 	s.callViewRoutes(e)
 	s.peopleRoutes(e)

@@ -1,5 +1,5 @@
 import { url } from "./page";
-import { signInAgain } from "./request";
+import { credential, signInAgain } from "./request";
 
 /** The server sends a heartbeat every 25 seconds. Longer silence means a dead connection. */
 const maxSilence = 40_000;
@@ -45,7 +45,11 @@ export class Socket {
   }
 
   private connect(): void {
-    const socket = new WebSocket(location.origin.replace(/^http/, "ws") + url(this.options.route()));
+    this.discard();
+    const socket = new WebSocket(
+      location.origin.replace(/^http/, "ws") + url(this.options.route()),
+      credential?.protocols(),
+    );
     this.socket = socket;
     this.watch();
     socket.onopen = () => this.options.changed?.(true);
@@ -55,9 +59,8 @@ export class Socket {
       this.options.receive(data);
     };
     socket.onclose = ({ code }) => {
-      if (code !== closeSignedOut) return this.retry();
-      this.close();
-      (this.options.signedOut ?? signInAgain)();
+      if (code === closeSignedOut) (this.options.signedOut ?? signInAgain)();
+      if (this.socket === socket) this.retry(); // by then a framed page may have a new credential
     };
   }
 

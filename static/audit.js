@@ -1,0 +1,1 @@
+var i=document.querySelector(".audit-filters");i?.addEventListener("formdata",({formData:e})=>{for(let[t,r]of[...e])r===""&&e.delete(t);let a=e.get("from")??e.get("to");a&&e.set("offset",String(-new Date(`${a}T00:00`).getTimezoneOffset()))});
