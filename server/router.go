@@ -25,6 +25,7 @@ func (s *Server) router() *echo.Echo {
 	s.apiRoutes(e)
 	s.chatRoutes(e)
 	s.auditRoutes(e)
+	s.inboxRoutes(e)
 	s.traceRoutes(e)
 	s.callViewRoutes(e)
 	s.peopleRoutes(e)

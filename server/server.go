@@ -79,6 +79,7 @@ func Open(ctx context.Context, options Options) (_ *Server, err error) {
 	s.echo = s.router()
 	s.jobs.Go(s.watchSockets)
 	s.jobs.Go(s.reviewWaitingCalls)
+	s.jobs.Go(s.applyRetention)
 	s.jobs.Go(s.deliverNotices)
 	return s, nil
 }

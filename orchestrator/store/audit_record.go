@@ -1,7 +1,9 @@
 package store
 
 import (
+	"bytes"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -10,7 +12,7 @@ import (
 	"github.com/countersign-dev/countersign/orchestrator/tool"
 )
 
-// CallRecord is a call as the audit record has it. Its values are as stored: pass them through Masked.
+// CallRecord is a call as the audit record has it. Its values are as stored: mask them before they are shown.
 type CallRecord struct {
 	*event.Call
 	Requester string
@@ -27,29 +29,49 @@ func (s *Store) record(ctx context.Context, call *event.Call, requester string) 
 	return r, err
 }
 
-// Masked hides the secrets in one of the call's values.
-func (r CallRecord) Masked(value jsontext.Value) jsontext.Value {
-	if r.proposed != r.Defined {
-		value = r.proposed.Display.Mask(value)
+// Masked hides the secret fields of some arguments, and leaves the rest exactly as they were.
+func (r CallRecord) Masked(arguments jsontext.Value) jsontext.Value {
+	if len(arguments) == 0 || !r.hasSecrets() {
+		return arguments
 	}
-	if !r.Defined.Display.HasSecrets() {
-		return value
-	}
-	if r.Status == event.Invalid && r.Arguments.Kind() != '{' { // in text that did not parse, a secret could be anywhere
+	if r.Status == event.Invalid { // in arguments that do not fit, a secret could be anywhere
 		return tool.String(tool.Masked)
 	}
-	value = r.Defined.Display.Mask(value)
-	// A result or an error may quote a secret argument. A very short one would match by chance.
-	for _, secret := range r.Defined.Display.Secrets(r.Arguments) {
-		if quoted := tool.String(secret); len(secret) >= 4 {
-			if hidden := jsontext.Value(strings.ReplaceAll(string(value), string(quoted[1:len(quoted)-1]), tool.Masked)); hidden.IsValid() {
-				value = hidden
-			} else if len(value) > 0 {
-				return tool.String(tool.Masked)
-			}
+	return r.Defined.Display.Mask(r.proposed.Display.Mask(arguments))
+}
+
+// Concealed is Masked for a preview or a result, which may also quote a secret argument.
+func (r CallRecord) Concealed(answer jsontext.Value) jsontext.Value {
+	if len(answer) == 0 || !r.hasSecrets() {
+		return answer
+	}
+	var out bytes.Buffer
+	quoted := r.Concealer()
+	decoder, encoder := jsontext.NewDecoder(bytes.NewBuffer(r.Masked(answer))), jsontext.NewEncoder(&out, jsontext.AllowDuplicateNames(true))
+	for token, err := decoder.ReadToken(); err == nil; token, err = decoder.ReadToken() {
+		if token.Kind() == '"' {
+			token = jsontext.String(quoted.Replace(token.String()))
+		}
+		_ = encoder.WriteToken(token) // it came from valid JSON
+	}
+	return bytes.TrimSpace(out.Bytes())
+}
+
+// Concealer masks the call's secrets in plain text.
+func (r CallRecord) Concealer() *strings.Replacer {
+	secrets := append(r.Defined.Display.Secrets(r.Arguments), r.proposed.Display.Secrets(r.Proposal.Arguments)...)
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	var pairs []string
+	for _, secret := range secrets {
+		if secret != "" && secret != "null" {
+			pairs = append(pairs, secret, tool.Masked)
 		}
 	}
-	return value
+	return strings.NewReplacer(pairs...)
+}
+
+func (r CallRecord) hasSecrets() bool {
+	return r.Defined.Display.HasSecrets() || r.proposed.Display.HasSecrets()
 }
 
 // Reason is why the call was decided or refused as it was, in people's or the rule's own words.

@@ -126,7 +126,7 @@ func (s *Store) addCheckpoint(ctx context.Context, begin func(*tx) (checkpoint, 
 		c.Signature = sign(key, body)
 		return t.exec(`INSERT INTO checkpoints (number, body, signature) VALUES (?, ?, ?)`, c.Number, string(body), c.Signature)
 	})
-	if err != nil || c.Number == 0 {
+	if err != nil || c.Number <= 1 { // the first vouches for nothing, and Transfer replaces it
 		return err
 	}
 	return s.keys.remember(c)

@@ -112,7 +112,7 @@ func (r CallRecord) text() string {
 		parts = append(parts, valuesOf(r.Masked(r.Arguments), mostArguments))
 	}
 	if r.End != nil {
-		parts = append(parts, valuesOf(r.Masked(r.End.Result), mostResult))
+		parts = append(parts, valuesOf(r.Concealed(r.End.Result), mostResult))
 	}
 	if r.Settled != nil {
 		parts = append(parts, r.Settled.Reason)

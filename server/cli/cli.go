@@ -51,6 +51,7 @@ type commands struct {
 	User  userCommands  `cmd:"" help:"Manage accounts."`
 	Token tokenCommands `cmd:"" help:"Manage API tokens."`
 	Rules rulesCommands `cmd:"" help:"Try the rules."`
+	Audit auditCommands `cmd:"" help:"Verify or export the audit record."`
 	MCP   mcpCommands   `cmd:"" name:"mcp" help:"Sign in to MCP servers."`
 
 	Backup  backupCommand  `cmd:"" help:"Copy the SQLite database to a file, while it is served or not."`
