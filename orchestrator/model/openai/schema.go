@@ -17,10 +17,15 @@ const maxInlinedBytes = 48 << 10
 
 var (
 	basicKeywords = []string{"type", "description", "required", "enum", "minimum", "maximum"}
-	otherKeywords = []string{
-		"title", "default", "examples", "format", "pattern", "minLength", "maxLength", "minItems", "maxItems",
-		"uniqueItems", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
-	}
+	otherKeywords = []string{"title", "default", "examples", "format", "uniqueItems", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"}
+	sizeKeywords  = []string{"minLength", "maxLength", "minItems", "maxItems"}
+)
+
+// llama.cpp compiles the tools' schemas to one grammar, which binds the model. It reads {} as "an
+// object", and fails on many patterns and on sizes from 2,000.
+const (
+	anyValue       = `{"description":"Any JSON value."}`
+	maxGrammarSize = 1000
 )
 
 // simplifier rewrites a schema in the keywords that providers take. The result only guides the
@@ -39,6 +44,10 @@ func simplify(schema jsontext.Value, bare bool) jsontext.Value {
 	flatten(&root)
 	root.take("enum")
 	root.set("type", jsontext.Value(`"object"`))
+	// Providers want properties here. To llama.cpp, an empty list alone means that there are no arguments.
+	if !bare && root.get("properties") == nil && object(tool.Members(schema)).get("additionalProperties") == nil {
+		root.setDefault("additionalProperties", "true")
+	}
 	root.setDefault("properties", "{}")
 	return tool.Object(root)
 }
@@ -50,7 +59,7 @@ func (s *simplifier) schema(value jsontext.Value) (out object) {
 		case m.Name == "properties":
 			out.set(m.Name, s.properties(m.Value))
 		case m.Name == "items" && m.Value.Kind() == '{':
-			out.set(m.Name, tool.Object(s.schema(m.Value)))
+			out.set(m.Name, s.part(m.Value))
 		case m.Value.Kind() == '[' && (m.Name == "items" || m.Name == "prefixItems"):
 			out.set("items", tool.Object(object{{Name: "anyOf", Value: s.choices(m.Value)}}))
 		case m.Name == "anyOf" || m.Name == "oneOf":
@@ -60,7 +69,11 @@ func (s *simplifier) schema(value jsontext.Value) (out object) {
 		case m.Name == "additionalProperties":
 			// Beside named properties it says little. Without them it is all that describes a map.
 			if !s.bare && string(m.Value) != "false" && len(tool.Members(in.get("properties"))) == 0 {
-				out.set(m.Name, tool.Object(s.schema(m.Value)))
+				out.set(m.Name, s.part(m.Value))
+			}
+		case slices.Contains(sizeKeywords, m.Name):
+			if size, err := strconv.Atoi(string(m.Value)); !s.bare && err == nil && size <= maxGrammarSize {
+				out.set(m.Name, m.Value)
 			}
 		case slices.Contains(basicKeywords, m.Name), !s.bare && slices.Contains(otherKeywords, m.Name):
 			out.set(m.Name, m.Value)
@@ -72,6 +85,9 @@ func (s *simplifier) schema(value jsontext.Value) (out object) {
 	for _, part := range tool.Items(in.get("allOf")) {
 		merge(&out, s.schema(part))
 	}
+	if pattern := in.get("pattern"); pattern != nil {
+		describe(&out, "Must match "+textOf(pattern))
+	}
 	if in.get("const").Kind() == '"' {
 		out.setDefault("type", `"string"`)
 	}
@@ -79,15 +95,27 @@ func (s *simplifier) schema(value jsontext.Value) (out object) {
 		narrow(&out)
 	}
 	if bytes.Contains(out.get("type"), []byte(`"array"`)) {
-		out.setDefault("items", "{}")
+		out.setDefault("items", anyValue)
 	}
 	return out
+}
+
+// part rewrites a schema that stands inside another.
+func (s *simplifier) part(value jsontext.Value) jsontext.Value {
+	if out := s.schema(value); len(out) > 0 {
+		return tool.Object(out)
+	}
+	return jsontext.Value(anyValue)
+}
+
+func describe(schema *object, more string) {
+	schema.set("description", tool.String(strings.TrimSpace(textOf(schema.get("description"))+" "+more)))
 }
 
 func (s *simplifier) properties(value jsontext.Value) jsontext.Value {
 	properties := slices.DeleteFunc(tool.Members(value), func(p tool.Member) bool { return string(p.Value) == "false" })
 	for i, p := range properties {
-		properties[i].Value = tool.Object(s.schema(p.Value))
+		properties[i].Value = s.part(p.Value)
 	}
 	return tool.Object(properties)
 }
@@ -95,7 +123,7 @@ func (s *simplifier) properties(value jsontext.Value) jsontext.Value {
 func (s *simplifier) choices(value jsontext.Value) jsontext.Value {
 	choices := tool.Items(value)
 	for i, choice := range choices {
-		choices[i] = tool.Object(s.schema(choice))
+		choices[i] = s.part(choice)
 	}
 	return marshal(choices)
 }
@@ -191,8 +219,7 @@ func narrow(schema *object) {
 		}
 	}
 	if slices.ContainsFunc(tool.Items(schema.get("enum")), func(v jsontext.Value) bool { return v.Kind() != '"' }) {
-		description := textOf(schema.get("description")) + " One of " + string(schema.take("enum")) + "."
-		schema.set("description", tool.String(strings.TrimSpace(description)))
+		describe(schema, "One of "+string(schema.take("enum"))+".")
 	}
 	if string(schema.get("type")) == `"object"` {
 		schema.setDefault("properties", "{}")
