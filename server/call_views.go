@@ -1,9 +1,9 @@
 package server
 
 import (
+	"context"
 	"mime"
 	"net/http"
-	"slices"
 
 	"github.com/a-h/templ"
 	"github.com/go-json-experiment/json/jsontext"
@@ -11,14 +11,13 @@ import (
 
 	"github.com/countersign-dev/countersign/orchestrator"
 	"github.com/countersign-dev/countersign/orchestrator/event"
-	"github.com/countersign-dev/countersign/orchestrator/tool"
+	"github.com/countersign-dev/countersign/orchestrator/policy"
 	"github.com/countersign-dev/countersign/templates/card"
 	"github.com/countersign-dev/countersign/templates/value"
 )
 
 // callViewRoutes serves the parts of a call that are too costly to draw before someone asks.
 func (s *Server) callViewRoutes(e *echo.Echo) {
-	e.GET("/calls/new", s.toolForm, s.signedIn)
 	e.GET("/calls/:call/form", s.withCall(s.editForm), s.signedIn)
 	e.POST("/calls/:call/preview", s.withCall(s.previewEdit), s.signedIn)
 	e.GET("/calls/:call/details", s.drawCall(card.Details), s.signedIn)
@@ -30,11 +29,8 @@ func (s *Server) callViewRoutes(e *echo.Echo) {
 
 // withCall gives a handler the route's call, if the visitor may see it.
 func (s *Server) withCall(handle func(echo.Context, card.View) error) echo.HandlerFunc {
-	return func(c echo.Context) (err error) {
-		var v card.View
-		if v.Call, v.Requester, err = s.visibleCall(c); err == nil && v.Call.Definition != "" {
-			v.Tool, err = s.engine.Definition(c.Request().Context(), v.Call.Definition)
-		}
+	return func(c echo.Context) error {
+		v, err := s.callView(c.Request().Context(), userOf(c), c.Param("call"))
 		if err != nil {
 			return err
 		}
@@ -42,17 +38,19 @@ func (s *Server) withCall(handle func(echo.Context, card.View) error) echo.Handl
 	}
 }
 
-func (s *Server) drawCall(draw func(card.View) templ.Component) echo.HandlerFunc {
-	return s.withCall(func(c echo.Context, v card.View) error { return s.render(c, http.StatusOK, draw(v)) })
+// callView reads a call and its tool, if u may see it.
+func (s *Server) callView(ctx context.Context, u policy.User, id string) (v card.View, err error) {
+	if v.Call, v.Requester, err = s.store.Call(ctx, id); err == nil && !v.Call.VisibleTo(u, v.Requester) {
+		return card.View{}, orchestrator.ErrNotFound
+	}
+	if err == nil && v.Call.Definition != "" {
+		v.Tool, err = s.engine.Definition(ctx, v.Call.Definition)
+	}
+	return v, err
 }
 
-func (s *Server) toolForm(c echo.Context) error {
-	tools := s.engine.Tools(userOf(c))
-	i := slices.IndexFunc(tools, func(t *tool.Tool) bool { return t.Name == c.QueryParam("tool") })
-	if i < 0 {
-		return orchestrator.ErrNotFound
-	}
-	return s.render(c, http.StatusOK, card.ToolForm(tools[i]))
+func (s *Server) drawCall(draw func(card.View) templ.Component) echo.HandlerFunc {
+	return s.withCall(func(c echo.Context, v card.View) error { return s.render(c, http.StatusOK, draw(v)) })
 }
 
 func (s *Server) editForm(c echo.Context, v card.View) error {

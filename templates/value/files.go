@@ -21,7 +21,7 @@ func CSV(source jsontext.Value, at jsontext.Pointer, display tool.Display, langu
 	if !ok {
 		return nil, false
 	}
-	d := drawing{display: display, language: language}
+	d := drawing{display: display, language: language, text: unlimited}
 	var out bytes.Buffer
 	w, _ := spreadsheet.NewWriter(&out) // a buffer takes every write
 	line := make([]string, len(t.columns))

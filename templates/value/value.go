@@ -52,7 +52,7 @@ func (d drawing) label(n *node) string {
 
 func (d drawing) wording(n *node) string {
 	if len(n.raw) > d.text {
-		return Clip(tool.Plain(n.raw), d.text)
+		return tool.Plain(n.raw[:d.text]) + "…" // a string that is cut off unquotes as far as it goes
 	}
 	return Format(d.field(n), n.raw, d.language)
 }
