@@ -2,7 +2,6 @@ package server
 
 import (
 	"cmp"
-	"errors"
 	"net/http"
 	"slices"
 	"time"
@@ -41,15 +40,6 @@ func (s *Server) apiRoutes(e *echo.Echo) {
 // ownSession returns the route's session, if it is the visitor's.
 func (s *Server) ownSession(c echo.Context) (orchestrator.Session, error) {
 	return s.engine.Session(c.Request().Context(), userOf(c), c.Param("session"))
-}
-
-// visibleCall returns the route's call and its requester, if the visitor may see it.
-func (s *Server) visibleCall(c echo.Context) (*event.Call, string, error) {
-	call, requester, err := s.store.Call(c.Request().Context(), c.Param("call"))
-	if err == nil && !call.VisibleTo(userOf(c), requester) {
-		return nil, "", orchestrator.ErrNotFound
-	}
-	return call, requester, err
 }
 
 // command handles a route whose body is a frame of one of some types. With one type, the body need not
@@ -161,33 +151,22 @@ func (s *Server) listEvents(c echo.Context) error {
 // listQueue answers with each call's card or, for an unknown outcome, its call.started.
 func (s *Server) listQueue(queue store.Queue, name string) echo.HandlerFunc {
 	return func(c echo.Context) error {
-		ctx := c.Request().Context()
-		filter := store.QueueFilter{Queue: queue, Viewer: userOf(c), Tool: c.QueryParam("tool"), Requester: c.QueryParam("requester")}
-		if after := c.QueryParam("after"); after != "" && filter.After.UnmarshalText([]byte(after)) != nil {
-			return refusal(orchestrator.Invalid, "after must be the next of an earlier answer.")
-		}
-		items, err := s.store.QueueItems(ctx, filter, pageSize+1)
+		filter, err := queueFilter(c, queue)
 		if err != nil {
 			return err
 		}
-		page := map[string]any{"more": len(items) > pageSize}
-		if len(items) > pageSize {
-			items, page["next"] = items[:pageSize], items[pageSize-1]
+		calls, next, err := s.queuePage(c.Request().Context(), filter, pageSize)
+		if err != nil {
+			return err
+		}
+		page := map[string]any{"more": next != nil}
+		if next != nil {
+			page["next"] = next
 		}
 		var shown []*event.Event
-		for _, item := range items {
-			call, err := s.store.QueuedCall(ctx, item)
-			if errors.Is(err, orchestrator.ErrNotFound) {
-				continue
-			} else if err != nil {
-				return err
-			}
-			t, err := s.engine.Definition(ctx, call.Definition)
-			if err != nil {
-				return err
-			}
-			e := cmp.Or(call.Start, call.Card, call.Proposal).Copy()
-			e.Arguments, e.Preview, e.Requester = t.Display.Mask(e.Arguments), t.Display.Mask(e.Preview), item.Requester
+		for _, v := range calls {
+			e := cmp.Or(v.Call.Start, v.Call.Card, v.Call.Proposal).Copy()
+			e.Arguments, e.Preview, e.Requester = v.Tool.Display.Mask(e.Arguments), v.Tool.Display.Mask(e.Preview), v.Requester
 			shown = append(shown, e)
 		}
 		page[name] = shown

@@ -5,12 +5,14 @@ import "../ui/controls.css";
 import "../ui/pieces.css";
 import "../ui/shell.css";
 import "../ui/time";
+import { followCount } from "../inbox/count";
 import { copy } from "../ui/copy";
 import { find, on } from "../ui/dom";
 import { guardComposition } from "../ui/keys";
 import { setLanguage, setTheme } from "../ui/preferences";
 
 guardComposition();
+followCount();
 on(document, "click", "[data-copy]", (button) => copy(button.dataset.copy ?? ""));
 on(document, "click", "[data-open]", (button) => find<HTMLDialogElement>(`#${button.dataset.open}`).showModal());
 on(document, "click", "[data-close]", (button) => button.closest("dialog")?.close());
