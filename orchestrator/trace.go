@@ -2,6 +2,7 @@ package orchestrator
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -49,18 +50,14 @@ func (e *Engine) Sent(ctx context.Context, reply *event.Event, withSystemPrompt 
 		}
 		sent.Tools = append(sent.Tools, t)
 	}
-	if err := e.maskSecrets(ctx, then); err != nil {
+	secrets, err := e.maskCalls(ctx, then)
+	if err != nil {
 		return Sent{}, err
 	}
 	if sent.Messages, err = e.readAttachments(ctx, reply.Session, then.history(), kept.Images); err != nil {
 		return Sent{}, err
 	}
-	for i := range sent.Messages {
-		sent.Messages[i].Echo = nil
-		for j := range sent.Messages[i].Calls {
-			sent.Messages[i].Calls[j].Echo = nil
-		}
-	}
+	conceal(sent.Messages, secrets)
 	if used := e.config.model(reply.Round.Model); used.Name == reply.Round.Model {
 		if encoder, ok := used.Model.(model.Encoder); ok {
 			sent.Body, err = encoder.Encode(sent.Request)
@@ -69,16 +66,15 @@ func (e *Engine) Sent(ctx context.Context, reply *event.Event, withSystemPrompt 
 	return sent, err
 }
 
-// maskSecrets masks a state's secret values in its calls, and wherever its messages repeat them.
-func (e *Engine) maskSecrets(ctx context.Context, s *state) error {
-	var replacements []string
+// maskCalls masks the secret values in a state's calls, and returns them.
+func (e *Engine) maskCalls(ctx context.Context, s *state) (secrets []string, err error) {
 	for _, c := range s.calls {
 		if c.Definition == "" {
 			continue
 		}
 		t, err := e.Definition(ctx, c.Definition)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if !t.Display.HasSecrets() {
 			continue
@@ -89,22 +85,29 @@ func (e *Engine) maskSecrets(ctx context.Context, s *state) error {
 			values = append(values, &c.End.Result)
 		}
 		for _, value := range values {
-			for _, secret := range t.Display.Secrets(*value) {
-				if secret != "" {
-					replacements = append(replacements, secret, tool.Masked)
-				}
-			}
+			secrets = append(secrets, t.Display.Secrets(*value)...)
 			*value = t.Display.Mask(*value)
 		}
 	}
-	mask := strings.NewReplacer(replacements...)
-	for _, in := range s.inputs {
-		if in.message != nil {
-			in.message.Text = mask.Replace(in.message.Text)
+	return secrets, nil
+}
+
+// conceal removes providers' private fields, and masks secrets wherever else the messages repeat them.
+func conceal(messages []model.Message, secrets []string) {
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) }) // one may begin with another
+	var plain, quoted []string
+	for _, secret := range secrets {
+		if text := string(tool.String(secret)); secret != "" {
+			plain = append(plain, secret, tool.Masked, text[1:len(text)-1], tool.Masked)
+			quoted = append(quoted, ":"+text, ":"+string(tool.String(tool.Masked)))
 		}
 	}
-	for _, r := range s.replies {
-		r.text = mask.Replace(r.text)
+	inText, inArguments := strings.NewReplacer(plain...), strings.NewReplacer(quoted...)
+	for i := range messages {
+		m := &messages[i]
+		m.Text, m.Echo = inText.Replace(m.Text), nil
+		for j := range m.Calls {
+			m.Calls[j].Arguments, m.Calls[j].Echo = inArguments.Replace(m.Calls[j].Arguments), nil
+		}
 	}
-	return nil
 }
