@@ -194,7 +194,8 @@ func (m *sim) checkAcks(signals []signal, refusals []error) {
 		case Say:
 			m.require(slices.ContainsFunc(m.log, func(e *event.Event) bool { return e.Role == model.User && e.ClientID == o.ID }), "an acknowledged message is not in the log")
 		case Confirm, Reject, Modify:
-			m.require(slices.Contains(m.witness.calls[o.CallID].Deciders(), o.by.Name), "an acknowledged decision is not in the log")
+			recorded := func(d *event.Event) bool { return d.By == o.by.Name && (o.Type == Reject || d.Digest == o.Digest) }
+			m.require(slices.ContainsFunc(m.witness.calls[o.CallID].Decisions, recorded), "an acknowledged decision is not in the log, for the card that it named")
 		}
 	}
 }

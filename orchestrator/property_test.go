@@ -65,7 +65,7 @@ var ruleSets = []string{
 	`[]`,
 	`[{tool: "refund", when: "args.amount > 2", deny: No.}, {tool: "*e*", when: "tool.level == 'L3'", quorum: 2, expires: 2h}]`,
 	`[{tool: refund, when: "args.amount > 1", approvers: [finance], quorum: 2}, {tool: refund, level: L2}, {tool: move, approvers: [finance, requester]}]`,
-	`[{tool: refund, grant: 1h}, {tool: move, when: "args.amount < 3", grant: 1h}, {tool: note, level: L3}]`,
+	`[{tool: refund, grant: 1m}, {tool: move, when: "args.amount < 3", grant: 1h}, {tool: note, level: L3}]`,
 }
 
 func (m *monkey) act() {
@@ -76,7 +76,12 @@ func (m *monkey) act() {
 	for m.oneIn(5) {
 		signals = append(signals, m.signal())
 	}
-	switch {
+	for _, sig := range signals {
+		if o, ok := sig.(*order); ok && o.previewed == nil {
+			o.by = m.users[o.by.Name] // as it stands when the command arrives
+		}
+	}
+	switch m.now = m.now.Add(10 * time.Second); {
 	case m.oneIn(16): // people are refused, and the rest is heard again
 		m.step(notStored, false, signals...)
 		m.step(stored, false, slices.DeleteFunc(signals, func(s signal) bool { _, ok := s.(*order); return ok })...)
@@ -95,12 +100,14 @@ func (m *monkey) changeWorld() {
 		func() { m.setRules(pick(m, ruleSets...)) },
 		func() { m.off = map[string]bool{pick(m, "refund", "note", "charge", ""): true} },
 		func() { m.redefine(pick(m, "refund", "move", "charge")) },
-		func() {
-			u := m.users[pick(m, "olga", "fay", "finn")]
-			u.Role = pick(m, policy.RoleOperator, policy.RoleUser, policy.RoleAuditor)
-			m.users[u.Name] = u
-		},
+		func() { m.changeRole(pick(m, "olga", "fay", "finn")) },
 	)()
+}
+
+func (m *monkey) changeRole(name string) {
+	u := m.users[name]
+	u.Role = pick(m, policy.RoleOperator, policy.RoleUser, policy.RoleAuditor)
+	m.users[name] = u
 }
 
 // signal favours what is awaited, so that sessions get far.
@@ -132,6 +139,9 @@ func (m *monkey) arguments() string {
 }
 
 func (m *monkey) call() model.Call {
+	if earlier := m.someCall(pick(m, event.OK, event.OK, event.Unknown)); earlier.Tool != "" && m.oneIn(2) {
+		return model.Call{Tool: earlier.Tool, Arguments: string(earlier.Arguments)}
+	}
 	if m.oneIn(12) {
 		return pick(m, model.Call{Tool: "inbox", Arguments: "{}"}, model.Call{Tool: "nothing"}, model.Call{Tool: "search_tools", Arguments: `{"query":"note"}`},
 			model.Call{Tool: "withdraw_call", Arguments: fmt.Sprintf(`{"call_id":%q}`, m.someCall(event.Waiting).ID)})
@@ -170,7 +180,7 @@ func (m *monkey) result() signal {
 	return m.outcome(id, pick(m, event.OK, event.OK, event.OK, event.OK, event.Errored, event.Unknown), "")
 }
 
-// someCall mostly has the status.
+// someCall is a recent one that mostly has the status.
 func (m *monkey) someCall(status event.Status) *event.Call {
 	calls, whichever := []*event.Call{}, m.oneIn(10)
 	for _, e := range m.log {
@@ -181,7 +191,7 @@ func (m *monkey) someCall(status event.Status) *event.Call {
 	if len(calls) == 0 {
 		return &event.Call{ID: "c0"}
 	}
-	return pick(m, calls...)
+	return pick(m, calls[max(0, len(calls)-4):]...)
 }
 
 func (m *monkey) decision() signal {
@@ -191,6 +201,9 @@ func (m *monkey) decision() signal {
 	}}
 	if c.Card != nil {
 		o.Digest = pick(m, c.Card, c.Card, c.Card, c.FirstCard).Digest
+	}
+	if len(c.Confirms) > 0 && c.Confirms[0] != simOwner && m.oneIn(3) {
+		m.changeRole(c.Confirms[0])
 	}
 	return o
 }
