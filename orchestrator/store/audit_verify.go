@@ -115,7 +115,7 @@ func (v *verifier) checkCheckpoints(ctx context.Context, key []byte, noted check
 	if last.Number < max(noted.Number, 1) {
 		return broken("the checkpoints have been cut off, or the database is an older copy: checkpoint %d is missing", last.Number+1)
 	}
-	v.SealedAt, v.Unanchored = last.At, noted.Number == 0 && last.Number > 1
+	v.SealedAt, v.Unanchored = last.At, noted.Number == 0
 	return nil
 }
 

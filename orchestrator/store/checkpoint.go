@@ -126,7 +126,7 @@ func (s *Store) addCheckpoint(ctx context.Context, begin func(*tx) (checkpoint, 
 		c.Signature = sign(key, body)
 		return t.exec(`INSERT INTO checkpoints (number, body, signature) VALUES (?, ?, ?)`, c.Number, string(body), c.Signature)
 	})
-	if err != nil || c.Number <= 1 { // the first vouches for nothing, and Transfer replaces it
+	if err != nil || c.Number == 0 {
 		return err
 	}
 	return s.keys.remember(c)
@@ -147,7 +147,7 @@ func (s *Store) seal(ctx context.Context) (moved int, err error) {
 }
 
 // Reseal gives up the checkpoints, after the key was lost or the record was found broken, and vouches
-// for the logs as they now stand. Every later Verify says so.
+// for the logs as they now stand. Every later Verify says so. The index is built again from them.
 func (s *Store) Reseal(ctx context.Context, by, reason string) error {
 	if reason = strings.TrimSpace(storable(reason)); reason == "" {
 		return invalid("The reason is empty. Say why the checkpoints are given up.")
@@ -165,8 +165,9 @@ func (s *Store) Reseal(ctx context.Context, by, reason string) error {
 			return checkpoint{}, err
 		}
 		next := checkpoint{Number: max(last.Number, outside.Number) + 1, ErasedBefore: later(last.ErasedBefore, outside.ErasedBefore), Resealed: reason}
-		return next, errors.Join(t.recordChange(by, "audit.resealed", reason, nil),
-			t.exec(`DELETE FROM checkpoints`), t.exec(`UPDATE sessions SET stale = 1, sealed_seq = 0 WHERE seq > 0`))
+		return next, errors.Join(t.recordChange(by, "audit.resealed", reason, nil), t.exec(`DELETE FROM checkpoints`),
+			t.exec(`DELETE FROM entries`), t.exec(`DELETE FROM words`), t.exec(`DELETE FROM tallies`),
+			t.exec(`UPDATE sessions SET stale = 1, sealed_seq = 0, indexed_seq = erased_seq WHERE seq > 0`))
 	})
 	if err != nil {
 		return err

@@ -92,11 +92,3 @@ func replaceFile(path string, content []byte) error {
 	}
 	return os.Rename(file.Name(), path)
 }
-
-// forget drops the note, for a database that is put back to an earlier state on purpose.
-func (f keyFiles) forget() error {
-	if err := os.Remove(f.latest); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}

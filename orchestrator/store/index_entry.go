@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"context"
+	"math"
 	"strings"
 	"time"
 
@@ -50,7 +51,8 @@ func entryFields(e *entry) []any {
 	return append([]any{&e.id, &e.kind, &e.session, &e.seq, &e.lastSeq, &e.callID, &e.tool}, e.tally.fields()[1:]...)
 }
 
-func firstID(at time.Time) int64 { return millis(at) << idBits }
+// firstID is the least id of an instant. People can ask for dates that are beyond the range of ids.
+func firstID(at time.Time) int64 { return min(max(millis(at), 0), math.MaxInt64>>idBits) << idBits }
 
 func (e entry) at() time.Time { return time.UnixMilli(e.id >> idBits) }
 

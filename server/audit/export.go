@@ -149,6 +149,9 @@ func exportCSV(w io.Writer, each calls) error {
 		}
 		return sheet.Write(cells)
 	})
+	if err != nil {
+		return err
+	}
 	sheet.Flush()
-	return cmp.Or(err, sheet.Error())
+	return sheet.Error()
 }

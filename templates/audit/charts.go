@@ -51,6 +51,6 @@ func dailyWait(ctx context.Context, days []store.DayTally) templ.Component {
 	field := func(key string) tool.Field { return tool.Field{Label: tool.Text{"": ui.T(ctx, key)}} }
 	return value.Result(tool.JSON(points), nil, value.Options{Whole: true, Display: tool.Display{
 		Fields: map[string]tool.Field{"day": field("audit.day"), "wait": field(label), "decided": field("audit.decided")},
-		Chart:  &tool.Chart{Kind: "line", X: "day", Y: []string{"wait"}},
+		Chart:  &tool.Chart{Kind: "bar", X: "day", Y: []string{"wait"}},
 	}})
 }
