@@ -91,6 +91,24 @@ paths:
                 required: [sessions, more]
                 properties: {sessions: {type: array, items: {$ref: "#/components/schemas/Session"}}, more: {type: boolean}}
         default: *refused
+  /api/search:
+    get:
+      operationId: searchSessions
+      summary: Find up to 50 of the caller's chats by their titles and messages.
+      parameters:
+        - {name: q, in: query, required: true, description: Words that must all be there., schema: {type: string}}
+      responses:
+        "200":
+          description: The chats, each with its newest matching message.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [sessions, more]
+                properties:
+                  sessions: {type: array, items: {$ref: "#/components/schemas/Session", properties: {seq: {type: integer}, snippet: {type: string}}}}
+                  more: {type: boolean}
+        default: *refused
   /api/sessions/{session}:
     parameters: [&session {$ref: "#/components/parameters/session"}]
     patch:

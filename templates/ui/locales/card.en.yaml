@@ -64,6 +64,8 @@ card.preset.unclear: "More information needed"
 
 card.did.confirm: "Confirmed by {{.Name}}"
 card.did.modify: "Modified by {{.Name}}"
+card.did.modify_confirm: "Modified and confirmed by {{.Name}}"
+card.did.lapsed: "{{.Name}} confirmed an earlier version"
 card.did.reject: "Rejected by {{.Name}}"
 card.did.settle_true: "{{.Name}} checked: it happened"
 card.did.settle_false: "{{.Name}} checked: it did not happen"
