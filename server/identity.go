@@ -35,6 +35,8 @@ func (s *Server) identify(r *http.Request) (visitor, error) {
 	var v visitor
 	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		v.kind, v.hash = store.APIToken, store.HashSecret(strings.TrimSpace(token))
+	} else if pass := fromFrame(r, "Pass"); pass != "" {
+		v.kind, v.hash = store.GuestPass, store.HashSecret(pass)
 	} else if cookie, err := r.Cookie(cookieName); err == nil {
 		v.kind, v.hash = store.Cookie, store.HashSecret(cookie.Value)
 	} else {

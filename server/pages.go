@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -24,7 +25,7 @@ const (
 func (s *Server) viewer(c echo.Context) ui.Viewer {
 	return ui.Viewer{
 		User: userOf(c), Base: s.base, Theme: cookieValue(c, themeCookie),
-		Language: ui.MatchLanguage(cookieValue(c, languageCookie), c.Request().Header.Get("Accept-Language")),
+		Language: ui.MatchLanguage(cmp.Or(fromFrame(c.Request(), "Language"), cookieValue(c, languageCookie)), c.Request().Header.Get("Accept-Language")),
 	}
 }
 

@@ -29,5 +29,6 @@ func (s *Server) router() *echo.Echo {
 	s.traceRoutes(e)
 	s.callViewRoutes(e)
 	s.peopleRoutes(e)
+	s.embedRoutes(e)
 	return e
 }

@@ -27,7 +27,7 @@ const (
 // Small and pooled buffers keep a waiting chat cheap. The guard has checked the origin.
 var upgrader = websocket.Upgrader{
 	ReadBufferSize: 512, WriteBufferSize: 16 << 10, WriteBufferPool: &sync.Pool{},
-	CheckOrigin: func(*http.Request) bool { return true },
+	CheckOrigin: func(*http.Request) bool { return true }, Subprotocols: []string{frameProtocol},
 }
 
 // socket is one WebSocket of a signed-in visitor.

@@ -13,7 +13,7 @@ const builds = await Promise.allSettled(
       outdir: "../static",
       bundle: true,
       minify: true,
-      format: "esm",
+      format: page === "element.ts" ? "iife" : "esm", // other sites load that one as a classic script
       charset: "utf8",
       target: ["chrome123", "firefox125", "safari17.5"],
     }),

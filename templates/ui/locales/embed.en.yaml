@@ -1,0 +1,6 @@
+embed.title: "Assistant"
+embed.connecting: "Connecting to the assistant"
+embed.recent: "Recent chats"
+embed.failed: "The assistant could not start"
+embed.retry: "Try again"
+embed.js.no_token: "This site did not sign you in to the assistant. Sign in to the site again."

@@ -1,0 +1,6 @@
+embed.title: "助手"
+embed.connecting: "正在连接助手"
+embed.recent: "最近的对话"
+embed.failed: "助手无法启动"
+embed.retry: "重试"
+embed.js.no_token: "本网站未能为你登录助手，请重新登录本网站。"
