@@ -66,6 +66,16 @@ func TestAPanickingModelFailsItsTurn(t *testing.T) {
 	})
 }
 
+func TestAProvidersMalformedFieldsDoNoHarm(t *testing.T) {
+	atDesk(t, func(d *desk) {
+		d.model.Then(func(context.Context, model.Request, func(model.Part)) (model.Reply, error) {
+			return model.Reply{Echo: []byte(`{"a":1,"a":2}`), Calls: []model.Call{{Tool: "\xff\x00", Echo: []byte(`{`)}}}, nil
+		})
+		d.do(ann, message("Hello"))
+		d.equal([]any{d.nth(1, event.TurnFinished).Status, d.nth(1, event.CallFinished).Status}, []any{event.Done, event.Invalid})
+	})
+}
+
 func TestStopCancelsReadsAndLetsWritesFinish(t *testing.T) {
 	cancelled, write := false, &backend{takes: 5 * time.Second}
 	atDesk(t, func(d *desk) {

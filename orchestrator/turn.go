@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/countersign-dev/countersign/orchestrator/event"
 	"github.com/countersign-dev/countersign/orchestrator/model"
 	"github.com/countersign-dev/countersign/orchestrator/policy"
@@ -26,10 +28,7 @@ func (s *step) say(o *order) error {
 	}
 	message := event.Event{
 		Type: event.Message, Role: model.User, Text: o.Text, By: o.by.Name, Model: cmp.Or(o.Model, s.model),
-		Attachments: o.attachments, Replaces: o.Replaces,
-	}
-	if len(o.Context) > 0 {
-		message.Context = tool.Body(o.Context) // as it will read back from the log
+		Attachments: o.attachments, Context: asStored(o.Context), Replaces: o.Replaces,
 	}
 	if len(o.attachments) > 0 {
 		message.Untrusted = o.attachments[0].Name
@@ -215,7 +214,10 @@ func (s *step) recordReply(r *replied, status event.Status) *event.Event {
 		Usage: r.reply.Usage, Retries: r.reply.Retries, Truncated: r.reply.Truncated,
 	}}
 	if r.reasoning != "" || len(r.reply.Echo) > 0 || len(r.reply.Calls) > 0 {
-		finished.Private = &event.Private{Reasoning: r.reasoning, Echo: r.reply.Echo, Calls: r.reply.Calls}
+		finished.Private = &event.Private{Reasoning: r.reasoning, Echo: asStored(r.reply.Echo)}
+		for _, c := range r.reply.Calls {
+			finished.Private.Calls = append(finished.Private.Calls, model.Call{ID: c.ID, Echo: asStored(c.Echo)})
+		}
 	}
 	if r.err != nil {
 		finished.Error, finished.Cause = r.err.Error(), event.Cause(model.Unavailable)
@@ -227,6 +229,14 @@ func (s *step) recordReply(r *replied, status event.Status) *event.Event {
 		s.tokens += cmp.Or(r.reply.Usage.Input+r.reply.Usage.Output, asked.offer.tokens+tokensOf(asked.history)+tokens(len(r.text)))
 	}
 	return s.emit(finished)
+}
+
+// asStored makes JSON from outside fit for the log, and the same as it will read back.
+func asStored(value jsontext.Value) jsontext.Value {
+	if len(value) == 0 {
+		return nil
+	}
+	return tool.Body(value)
 }
 
 // resume takes over a session whose node has gone, deciding what its work in flight came to.
