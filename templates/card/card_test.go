@@ -113,7 +113,7 @@ func TestEndings(t *testing.T) {
 	begin := []event.Event{proposed(tool.L3, asked), held(asked, policy.Hold{})}
 	then := func(events ...event.Event) templ.Component { return Call(viewOf(append(begin[:2:2], events...)...)) }
 	edit := event.Event{Type: event.ApprovalDecided, Decision: event.Modify, By: "ola", Arguments: jsontext.Value(lowered)}
-	shows(t, agent, then(edit, started(tool.L3, lowered), finished(event.OK, `{"receipt":"r-9"}`)), "Modified by ola", "<del><bdi>¥5,000.00", "<ins><bdi>¥300.00", "r-9", "!<button")
+	shows(t, agent, then(edit, started(tool.L3, lowered), finished(event.OK, `{"receipt":"r-9"}`)), "Modified and confirmed by ola", "<del><bdi>¥5,000.00", "<ins><bdi>¥300.00", "r-9", "!<button")
 	shows(t, agent, then(finished(event.Expired, `{}`)), "Expired, not run", "Ask again")
 	shows(t, operator, then(finished(event.Expired, `{}`)), "!Ask again")
 
@@ -168,6 +168,10 @@ func TestSecretsAreMaskedEverywhere(t *testing.T) {
 		if v.Call.Status == event.Waiting {
 			shows(t, operator, Edit(v), tool.Masked, "!hunter2")
 		}
+	}
+	short := viewOf(proposed(tool.L1, `{"pin":"name"}`), finished(event.OK, `{"name":["a name"],"b":"name"}`))
+	if short.Tool = &guarded; string(short.Result()) != `{"name":["a ••••••"],"b":"••••••"}` {
+		t.Errorf("got %s", short.Result())
 	}
 	shows(t, agent, Draft("d", "refund", &guarded, `{"pin":"hunter2`), "!hunter2")
 	shows(t, agent, Draft("d", "refund", refund, `{"order":"10`), "order")

@@ -65,7 +65,7 @@ func (v View) receipt() templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-			} else {
+			} else if v.Tool != nil {
 				templ_7745c5c3_Var3 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 					templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 					templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)
@@ -96,7 +96,7 @@ func (v View) receipt() templ.Component {
 				return templ_7745c5c3_Err
 			}
 			for _, d := range c.Decisions {
-				templ_7745c5c3_Err = step(decisionIcons[d.Decision], ui.T(ctx, "card.did."+d.Decision, "Name", d.By), d).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = step(decisionIcons[d.Decision], ui.T(ctx, v.deed(d), "Name", d.By), d).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

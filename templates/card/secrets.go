@@ -43,9 +43,9 @@ func (v View) conceal(answer jsontext.Value) jsontext.Value {
 	}
 	quoted := v.secretReplacer()
 	var out bytes.Buffer
-	dec, enc := jsontext.NewDecoder(bytes.NewBuffer(v.display().Mask(answer))), jsontext.NewEncoder(&out, jsontext.AllowDuplicateNames(true))
+	dec, enc := jsontext.NewDecoder(bytes.NewBuffer(v.display().Mask(answer))), jsontext.NewEncoder(&out)
 	for token, err := dec.ReadToken(); err == nil; token, err = dec.ReadToken() {
-		if token.Kind() == '"' {
+		if kind, read := dec.StackIndex(dec.StackDepth()); token.Kind() == '"' && (kind != '{' || read%2 == 0) { // not a name
 			token = jsontext.String(quoted.Replace(token.String()))
 		}
 		_ = enc.WriteToken(token) // it came from valid JSON
@@ -66,7 +66,8 @@ func (v View) secretReplacer() *strings.Replacer {
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	var pairs []string
 	for _, secret := range secrets {
-		if secret != "" && secret != "null" {
+		// Masking a shorter one wherever it occurs would garble the text, and give the secret away.
+		if len(secret) >= 4 && secret != "null" {
 			pairs = append(pairs, secret, tool.Masked)
 		}
 	}

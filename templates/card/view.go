@@ -105,8 +105,11 @@ func (v View) quiet() bool {
 // unfolded reports whether a result is what the person came for.
 func (v View) unfolded() bool {
 	c := v.Call
-	return c.Status == event.OK && v.Tool != nil &&
-		(v.Unfolded || c.Proposal.By != "" || v.Tool.Display.Chart != nil || v.Tool.View != nil || value.MayHoldImage(c.End.Result))
+	if c.Status != event.OK || v.Tool == nil {
+		return false
+	}
+	asked := c.Level == policy.L1 && (v.Unfolded || c.Proposal.By != "")
+	return asked || v.Tool.Display.Chart != nil || v.Tool.View != nil || value.MayHoldImage(c.End.Result)
 }
 
 // others lists the latest calls to the same tool that this one could be mistaken for.

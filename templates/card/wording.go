@@ -58,6 +58,18 @@ func (v View) voted(ctx context.Context) bool {
 	return slices.Contains(v.Call.Confirms, ui.User(ctx).Name) && len(v.Call.Confirms) < v.Call.Card.Hold.Needs()
 }
 
+// deed is the key that words a decision on the receipt.
+func (v View) deed(d *event.Event) string {
+	c := v.Call
+	switch {
+	case d.Decision == event.Modify && d.Seq > c.Card.Seq:
+		return "card.did.modify_confirm"
+	case d.Decision == event.Confirm && !slices.Contains(c.Confirms, d.By):
+		return "card.did.lapsed"
+	}
+	return "card.did." + d.Decision
+}
+
 // ending words how a call that did not succeed came to its end. Detail is a tool's or a rule's own words.
 func (v View) ending(ctx context.Context) (sentence, detail string) {
 	end := v.Call.End

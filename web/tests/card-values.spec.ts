@@ -96,3 +96,29 @@ test("a chart is drawn, and a light write can be undone once", async ({ page, de
   await expect(page.locator(".call-notice").first()).toContainText("Undone");
   await expect(page.locator(".call-notice").first().getByRole("button")).toHaveCount(0);
 });
+
+/** An MCP server whose one tool asks a question and returns the answer. */
+const askingServer = `
+let call;
+const send = (message) => console.log(JSON.stringify({ jsonrpc: "2.0", ...message }));
+require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
+  const { id, method, result } = JSON.parse(line);
+  const requestedSchema = { type: "object", required: ["seats"], properties: { seats: { type: "integer" } } };
+  if (method === "initialize") send({ id, result: { protocolVersion: "2025-06-18", capabilities: { tools: {} }, serverInfo: { name: "desk", version: "1" } } });
+  else if (method === "tools/list") send({ id, result: { tools: [{ name: "book", inputSchema: { type: "object" } }] } });
+  else if (method === "tools/call") { call = id; send({ id: "q", method: "elicitation/create", params: { message: "How many seats?", requestedSchema } }); }
+  else if (result) send({ id: call, result: { content: [], structuredContent: result } });
+  else if (id !== undefined) send({ id, error: { code: -32601, message: "no such method" } });
+});`;
+
+test("a running tool's question is answered on a form", async ({ page, serve, model }) => {
+  model.reply({ tool: "desk_book", args: {} });
+  const desk = { command: process.execPath, args: ["-e", askingServer], levels: { book: "L2" } };
+  await (await serve({ mcpServers: { desk } })).signIn(page);
+  await say(page, "Book");
+  await page.getByRole("button", { name: "Answer", exact: true }).click();
+  await expect(page.getByRole("textbox", { name: "seats" })).toHaveAccessibleDescription("Fill this in.");
+  await page.keyboard.type("3");
+  await page.keyboard.press("Enter");
+  await expect.poll(() => model.requests[1]?.messages.at(-1)?.content).toContain('"seats":3');
+});

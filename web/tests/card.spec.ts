@@ -209,3 +209,27 @@ test("a grant skips the next card, and an unknown outcome is settled", async ({ 
   await button(second, "Record outcome").click();
   await expect(second).toContainText("admin checked: it did not happen");
 });
+
+test("a draft survives someone else's edit, and shows what it would take back", async ({
+  page,
+  serve,
+  model,
+  person,
+}) => {
+  model.reply(refund(500));
+  const app = await serve({ rules: [{ tool: "refund", quorum: 2 }] });
+  app.addUser("olga", "operator");
+  await app.signIn(page);
+  await say(page, "Refund it");
+  const card = cards(page);
+  await button(card, "Modify").click();
+  await card.getByRole("textbox", { name: "amount" }).fill("300");
+
+  const [call, digest] = await Promise.all([card.getAttribute("data-call"), card.getAttribute("data-digest")]);
+  const data = { type: "modify", digest, arguments: refund(500, "2084").args };
+  await (await person(app, "olga")).request.post(`${app.url}/api/calls/${call}/decision`, { data });
+  await expect(card).toContainText(/1 of 2 confirmed.*Changes by olga.*Your draft is kept/s);
+  await expect(card.getByRole("textbox", { name: "amount" })).toHaveValue("300");
+  await expect(card.getByRole("textbox", { name: "amount" })).toBeFocused();
+  await expect(card.locator("[data-effect] del")).toHaveText(["2084", "500"]);
+});

@@ -97,6 +97,7 @@ card.end.reply_failed: "Cancelled because the model's reply failed."
 card.end.withdrawn: "Withdrawn by the assistant, not run."
 card.end.withdrawn_by: "Withdrawn by {{.Name}}, not run."
 card.end.message_edited: "Cancelled because the message was edited."
+card.end.restored: "The server was restored from a backup made while this call was open. It may have run since that backup."
 
 card.settle.question: "Check the system that the tool acts on. What happened?"
 card.settle.true: "It happened"

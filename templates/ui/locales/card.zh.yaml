@@ -93,6 +93,7 @@ card.end.reply_failed: "模型回复失败，调用随之取消。"
 card.end.withdrawn: "助手已撤回，未执行。"
 card.end.withdrawn_by: "{{.Name}} 已撤回，未执行。"
 card.end.message_edited: "消息已被编辑，调用随之取消。"
+card.end.restored: "服务器已从备份恢复，备份时此调用尚未结束，之后可能已经执行过。"
 
 card.settle.question: "请到目标系统中核实。实际结果如何？"
 card.settle.true: "确已执行"
