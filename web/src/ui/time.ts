@@ -57,7 +57,8 @@ class CountDown extends Clock {
       this.dispatchEvent(new Event("expired", { bubbles: true }));
       return [`0${t("ui.js.s")}`];
     }
-    const rest = small ? ` ${Math.floor((left % large.seconds) / small.seconds)}${t(small.key)}` : "";
+    const count = small ? Math.floor((left % large.seconds) / small.seconds) : 0;
+    const rest = small && count > 0 ? ` ${count}${t(small.key)}` : "";
     return [Math.floor(left / large.seconds) + t(large.key) + rest, left > 3660 ? 30_000 : 1000];
   }
 }

@@ -42,6 +42,7 @@ export class App {
     await expect.poll(() => this.output, { intervals: [20], timeout: 20_000 }).toMatch(/serving at \S+\n/);
     this.url = this.output.match(/serving at (\S+)/)?.[1]?.replace(/\/$/, "") ?? "";
     this.address = this.address.replace(/:0$/, `:${new URL(this.url).port}`);
+    await fetch(`http://${this.address}/healthz`); // answered once the first accounts exist
     return this;
   }
 
