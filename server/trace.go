@@ -12,7 +12,6 @@ import (
 	"github.com/countersign-dev/countersign/orchestrator/policy"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
 	"github.com/countersign-dev/countersign/templates/trace"
-	"github.com/countersign-dev/countersign/templates/value"
 )
 
 func (s *Server) traceRoutes(e *echo.Echo) {
@@ -93,5 +92,5 @@ func (s *Server) showRequest(c echo.Context) error {
 	if len(sent.Body) == 0 {
 		return orchestrator.ErrNotFound
 	}
-	return c.String(http.StatusOK, log.Mask.Replace(value.Indent(sent.Body)))
+	return c.String(http.StatusOK, log.Request(sent.Body))
 }

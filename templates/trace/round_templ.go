@@ -252,7 +252,7 @@ func Exchange(log Log, reply *event.Event, sent orchestrator.Sent, withSystemPro
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = block(log, ui.T(ctx, "trace.wire_note"), value.Indent(sent.Body)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = block(log, ui.T(ctx, "trace.wire_note"), laidOut(sent.Body)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

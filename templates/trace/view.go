@@ -64,7 +64,17 @@ func (l Log) route(seq int64) string { return fmt.Sprintf("/trace/%s/%d", l.Sess
 
 // json lays out a call's arguments or result, with its secrets masked.
 func (l Log) json(callID string, raw jsontext.Value) string {
-	return value.Indent(l.Displays[callID].Mask(raw))
+	return laidOut(l.Displays[callID].Mask(raw))
+}
+
+// Request is the body of a request to a model, laid out and with its secrets masked.
+func (l Log) Request(body jsontext.Value) string { return l.Mask.Replace(laidOut(body)) }
+
+// laidOut also drops needless escapes, behind which a secret would not be found.
+func laidOut(raw jsontext.Value) string {
+	plain := raw.Clone()
+	_ = plain.Format(jsontext.AllowDuplicateNames(true)) // what is not JSON stays as it is
+	return value.Indent(plain)
 }
 
 func (l Log) shown(text string) templ.Component {
