@@ -33,7 +33,8 @@ func (planner) Stream(ctx context.Context, request model.Request, emit func(mode
 	asked, replied := newest(history, model.User), newest(history, model.Assistant)
 	var message string
 	if asked >= 0 {
-		message = strings.TrimSpace(history[asked].Text)
+		message, _, _ = strings.Cut(history[asked].Text, model.PageContext)
+		message = strings.TrimSpace(message)
 	}
 	wishes, unclear := understand(message, request.Tools)
 	r := reply{voice: voice{languageOf(message, wishes), request.Tools}}

@@ -227,6 +227,15 @@ func TestToolsWithoutExamplesAreOfferedAsCommands(t *testing.T) {
 	}
 }
 
+func TestPageContextIsNoPartOfTheRequest(t *testing.T) {
+	tools := shopTools(t)
+	const message = "Refund 5 on order 1002"
+	got, want := answer(t, tools, user(message+model.PageContext+`{"page":"订单"}`)), answer(t, tools, user(message))
+	if got.Text != want.Text || len(got.Calls) != 1 || written(got.Calls) != written(want.Calls) {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
 func TestNumbersKeepTheirDigits(t *testing.T) {
 	tools := shopTools(t)
 	rapid.Check(t, func(rt *rapid.T) {
