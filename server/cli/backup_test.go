@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"database/sql"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -106,12 +107,17 @@ func TestAPostgresDumpRunsNothingAgain(t *testing.T) {
 		}
 		in := install(t, grantRule+"database: "+database)
 		in.fails("pg_dump", "backup", file)
+		otherNode := *in
+		otherNode.data = t.TempDir()
 		outlive(t, in, func() { tool("pg_dump", "--format=custom", "--file", file) }, func() {
+			servertest.Check(t, os.CopyFS(otherNode.data, os.DirFS(in.data))) // with its note of a checkpoint that is about to be lost
 			if tool("pg_restore", "--clean", "--single-transaction", file); told {
 				in.run("restore", "--in-place")
 			}
 		})
 		if told {
+			otherNode.run("user", "add", "ann")
+			otherNode.run("audit", "verify")
 			in.run("audit", "verify")
 		}
 	}
@@ -165,7 +171,7 @@ func TestMigrateMovesEverythingToPostgres(t *testing.T) {
 	token, first := old.operator(), old.serve()
 	olga := servertest.NewClient(t, first.url, token)
 	chat := olga.NewChat()
-	chat.Say(`note {"order":9007199254740993,"text":"退款 \u0000"}`).Await(event.TurnFinished)
+	asked := chat.Say(`note {"order":9007199254740993,"text":"退款 \u0000"}`).Await(event.TurnFinished).Seq + 1
 	card, events := chat.Card(refundFive), chat.Get(chat.Path+"/events").Body
 	record := old.run("audit", "export", "--format", "jsonl")
 	moved.fails("another Countersign is serving", "migrate")
@@ -179,6 +185,9 @@ func TestMigrateMovesEverythingToPostgres(t *testing.T) {
 	olga.URL = moved.serve().url
 	if got := chat.Get(chat.Path + "/events").Body; got != events || moved.run("audit", "export", "--format", "jsonl") != record {
 		t.Errorf("the record differs: %s", got)
+	}
+	if found := olga.Get("/api/search?q=amount").Is(200).Body; !strings.Contains(found, `"seq":`+fmt.Sprint(asked)) {
+		t.Errorf("a search found %s", found)
 	}
 	olga.Decide(card, "confirm").Is(200)
 	chat.Await(event.TurnFinished)
