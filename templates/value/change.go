@@ -19,7 +19,8 @@ func (c difference) changed() bool {
 func (d drawing) compare(pairs []difference, label string, before, after *node) []difference {
 	hasMembers := func(n *node) bool { return n != nil && n.kind == '{' && len(n.children) > 0 }
 	missing := func(n *node) bool { return n == nil || label == "" && (n.kind == 'n' || n.kind == '{') }
-	if !(hasMembers(before) && (hasMembers(after) || missing(after)) || hasMembers(after) && missing(before)) {
+	objects := hasMembers(before) && (hasMembers(after) || missing(after)) || hasMembers(after) && missing(before)
+	if !objects {
 		return append(pairs, difference{label, before, after})
 	}
 	if label != "" {
