@@ -120,7 +120,7 @@ func (s *Server) queuePage(ctx context.Context, filter store.QueueFilter, size i
 
 // openCall gathers what an approver is shown: the call, its like in the same chat, and the one message that led to it.
 func (s *Server) openCall(ctx context.Context, u policy.User, id string) (_ *inbox.Opened, err error) {
-	var o inbox.Opened
+	o := inbox.Opened{Traceable: tracesAll(u)}
 	if o.View, err = s.callView(ctx, u, id); err != nil {
 		return nil, err
 	}
@@ -130,12 +130,8 @@ func (s *Server) openCall(ctx context.Context, u policy.User, id string) (_ *inb
 	}
 	const mostAlike = 12 // the card picks those that the viewer may see
 	alike := slices.DeleteFunc(slices.Clone(proposals), func(e *event.Event) bool { return e.Tool != o.Call.Tool || e.CallID == id })
-	for _, proposal := range alike[max(len(alike)-mostAlike, 0):] {
-		other, err := s.store.ProposedCall(ctx, proposal)
-		if err != nil {
-			return nil, err
-		}
-		o.Others = append(o.Others, other)
+	if o.Others, err = s.store.ProposedCalls(ctx, alike[max(len(alike)-mostAlike, 0):]); err != nil {
+		return nil, err
 	}
 	if o.Call.Proposal.Asked == 0 {
 		return &o, nil

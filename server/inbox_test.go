@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-dev/countersign/orchestrator"
 	"github.com/countersign-dev/countersign/orchestrator/policy"
 	"github.com/countersign-dev/countersign/orchestrator/store"
+	"github.com/countersign-dev/countersign/orchestrator/store/storetest"
 	"github.com/countersign-dev/countersign/server/internal/servertest"
 )
 
@@ -35,8 +36,22 @@ func pageHas(t *testing.T, page string, wanted []string, unwanted ...string) {
 	}
 }
 
+// onEachDatabase runs a test on a Desk of each kind, whose configuration ends with more.
+func onEachDatabase(t *testing.T, more string, test func(*testing.T, *servertest.Desk)) {
+	storetest.EachDatabase(t, func(t *testing.T, options store.Options) {
+		database := ""
+		if options.URL != "" {
+			database = fmt.Sprintf("\ndatabase: %q", options.URL)
+		}
+		test(t, servertest.Start(t, more+database))
+	})
+}
+
 func TestInboxShowsOneMessageAndNoSecret(t *testing.T) {
-	d := servertest.Start(t, secretTool)
+	onEachDatabase(t, secretTool, inboxShowsOneMessageAndNoSecret)
+}
+
+func inboxShowsOneMessageAndNoSecret(t *testing.T, d *servertest.Desk) {
 	chat, operator := d.Add("ann", policy.RoleUser).NewChat(), d.Add("olga", policy.RoleOperator)
 	chat.Say("an earlier confidence").Await("turn.finished")
 	card := chat.Card("the customer called\n" + `refund {"amount":5}` + "\n" + `unlock {"pin":"open\"sesame"}`)

@@ -15,7 +15,8 @@ import (
 // secretMask masks the secret values of a session's calls wherever a text repeats them. It takes all of
 // the session's proposals, since a message gives a secret before any call has marked it as one.
 func (s *Server) secretMask(ctx context.Context, proposals []*event.Event) (*strings.Replacer, error) {
-	var secrets []string
+	var secretive []*event.Event
+	var displays []tool.Display
 	for _, proposal := range proposals {
 		if proposal.Definition == "" {
 			continue
@@ -24,14 +25,17 @@ func (s *Server) secretMask(ctx context.Context, proposals []*event.Event) (*str
 		if err != nil {
 			return nil, err
 		}
-		if !t.Display.HasSecrets() {
-			continue
+		if t.Display.HasSecrets() {
+			secretive, displays = append(secretive, proposal), append(displays, t.Display)
 		}
-		call, err := s.store.ProposedCall(ctx, proposal)
-		if err != nil {
-			return nil, err
-		}
-		secrets = append(secrets, secretsOf(call, t.Display)...)
+	}
+	calls, err := s.store.ProposedCalls(ctx, secretive)
+	if err != nil {
+		return nil, err
+	}
+	var secrets []string
+	for i, call := range calls {
+		secrets = append(secrets, secretsOf(call, displays[i])...)
 	}
 	// The longest first, or a secret that begins another would leave the rest of that one showing.
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })

@@ -10,7 +10,10 @@ import (
 )
 
 func TestTraceIsForItsOwnerAndAdmins(t *testing.T) {
-	d := servertest.Start(t, secretTool+"system_prompt: Mind the vault.\nrules: [{name: Locks need care, tool: unlock, level: L3}]")
+	onEachDatabase(t, secretTool+"system_prompt: Mind the vault.\nrules: [{name: Locks need care, tool: unlock, level: L3}]", traceIsForItsOwnerAndAdmins)
+}
+
+func traceIsForItsOwnerAndAdmins(t *testing.T, d *servertest.Desk) {
 	owner, admin, operator := d.Add("ann", policy.RoleUser), d.Add("ada", policy.RoleAdmin), d.Add("olga", policy.RoleOperator)
 	chat := owner.NewChat()
 	earlier := chat.Say("an earlier turn, with sesame in it").Await(event.ReplyFinished)

@@ -2,7 +2,7 @@ package store
 
 import (
 	"context"
-	"math"
+	"database/sql"
 
 	"github.com/countersign-dev/countersign/orchestrator"
 	"github.com/countersign-dev/countersign/orchestrator/event"
@@ -32,7 +32,26 @@ func (s *Store) Proposals(ctx context.Context, session string) ([]*event.Event, 
 	return readEvents(ctx, s, 0, `WHERE session_id = ? AND type = 'call.proposed' AND erased_hash IS NULL ORDER BY seq`, session)
 }
 
-// ProposedCall folds the call that one of Proposals began.
-func (s *Store) ProposedCall(ctx context.Context, proposal *event.Event) (*event.Call, error) {
-	return s.callBetween(ctx, proposal.CallID, proposal.Seq, math.MaxInt64)
+// ProposedCalls folds the calls that some of Proposals began, in one pass over the log.
+func (s *Store) ProposedCalls(ctx context.Context, proposals []*event.Event) (calls []*event.Call, err error) {
+	if len(proposals) == 0 {
+		return nil, nil
+	}
+	byID := map[string]*event.Call{}
+	for _, proposal := range proposals {
+		byID[proposal.CallID] = &event.Call{}
+		calls = append(calls, byID[proposal.CallID])
+	}
+	return calls, each(ctx, s, func(rows *sql.Rows) error {
+		var id string
+		var body []byte
+		if err := rows.Scan(&id, &body); err != nil || byID[id] == nil {
+			return err
+		}
+		e, err := event.Decode(body, nil)
+		if err == nil {
+			byID[id].Apply(e)
+		}
+		return err
+	}, `SELECT call_id, body FROM events WHERE session_id = ? AND seq >= ? AND call_id IS NOT NULL ORDER BY seq`, proposals[0].Session, proposals[0].Seq)
 }

@@ -34,6 +34,8 @@ type List struct {
 type Opened struct {
 	card.View
 	Asked *event.Event // the message that led to it, with secrets masked; nil if none did
+	// Traceable says that the viewer may see the trace of any turn.
+	Traceable bool
 }
 
 // query writes a filter as the page's query string.
