@@ -97,6 +97,7 @@ test("it works over plain HTTP, under an office host name and a sub-path", async
   await expect(page).toHaveURL(`${app.url}/signin?next=%2Fchat%2Fabc`);
   await page.goto(link);
   await page.getByRole("button", { name: "Sign in" }).click();
+  await page.getByRole("link", { name: "Not now" }).click();
   await say(page, "Hello");
   expect(await page.evaluate(() => isSecureContext)).toBe(false);
   await page.getByRole("button", { name: "Copy answer" }).click();

@@ -141,7 +141,7 @@ test("attachments, the model picker and export", async ({ page, serve, model, wi
       { name: "plain", base_url, model: "one" },
       { name: "seeing", base_url, model: "two", images: true },
     ],
-    tools: [witness.tool("note", "L2", { pin: "string", id: "integer" }, { fields: { pin: { secret: true } } })],
+    tools: [witness.tool("note", "L1", { pin: "string", id: "integer" }, { fields: { pin: { secret: true } } })],
   });
   await app.signIn(page);
   const attach = (name: string, buffer: Buffer, mimeType = "text/plain") =>

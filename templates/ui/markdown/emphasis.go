@@ -34,5 +34,5 @@ func (e emphasis) Parse(parent ast.Node, block text.Reader, pc parser.Context) a
 var widePunctuation = &unicode.RangeTable{R16: []unicode.Range16{{Lo: 0x3001, Hi: 0x303f, Stride: 1}, {Lo: 0xff01, Hi: 0xffe6, Stride: 1}}}
 
 func unspaced(r rune) bool {
-	return unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, widePunctuation)
+	return r >= utf8.RuneSelf && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, widePunctuation)
 }
