@@ -50,7 +50,7 @@ func TestBehindNginxUnderASubPath(t *testing.T) {
 	browser.Transport.TLSClientConfig = servertest.Certificate(t, dir)
 	startNginx(t, dir, front, strings.TrimPrefix(d.URL, "http://"))
 
-	d.Add("olga", policy.RoleOperator)
+	d.Add("olga", policy.RoleOperator).Get("/api/me").Is(200) // as from a proxy that takes the sub-path off
 	code := d.Issue("olga", store.SignInLink)
 	page := browser.Get("/signin?code=" + code).Is(200).Body
 	for _, attribute := range []string{` href="/`, ` src="/`, ` action="/`} {

@@ -81,11 +81,12 @@ type node struct {
 var serveArguments = []string{"serve", "--addr", "127.0.0.1:0"}
 
 // serve serves in this process.
-func (in *installation) serve() *node {
+func (in *installation) serve(flags ...string) *node {
 	in.t.Helper()
 	ctx, cancel := context.WithCancel(in.t.Context())
 	n, status := &node{output: &servertest.Output{}}, make(chan int, 1)
-	go func() { status <- obedient.Run(ctx, in.arguments(serveArguments...), n.output, n.output) }()
+	args := append(in.arguments(serveArguments...), flags...)
+	go func() { status <- obedient.Run(ctx, args, n.output, n.output) }()
 	n.stop = sync.OnceValue(func() int {
 		cancel()
 		return <-status

@@ -20,7 +20,7 @@ func (migrateCommand) Run(e *env) error {
 	}
 	shown := time.Now()
 	err = store.Transfer(e.ctx, options.StoreOptions(), func(table string, done, total int64) {
-		if total > 0 && done == total || time.Since(shown) > time.Second {
+		if total > 0 && (done == total || time.Since(shown) > time.Second) {
 			shown = time.Now()
 			fmt.Fprintf(e.stdout, "%-12s %d of %d rows\n", table, done, total)
 		}

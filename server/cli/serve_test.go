@@ -81,6 +81,19 @@ func TestSIGTERMLetsARunningWriteFinish(t *testing.T) {
 	}
 }
 
+func TestAWriteThatOutlastsTheGraceEndsUnknown(t *testing.T) {
+	t.Parallel()
+	in := install(t, "")
+	token, first := in.operator(), in.serve("--grace", "10ms")
+	chat, _ := runningRefund(in, servertest.NewClient(t, first.url, token))
+	first.stop()
+	first.prints(t, `(recorded as unknown)`)
+	chat.URL = in.serve().url
+	if end := chat.Await(event.CallFinished); end.Status != event.Unknown || len(in.Received("refund")) != 1 {
+		t.Errorf("the call ended %s; the backend received %q", end.Status, in.Received("refund"))
+	}
+}
+
 func TestServeTLSFromFilesThatAreRenewed(t *testing.T) {
 	t.Parallel()
 	in := install(t, "tls: {cert: cert.pem, key: key.pem}")
