@@ -1,15 +1,21 @@
 package store
 
-import "context"
+import (
+	"context"
+	"slices"
+)
 
 // QueueChoices lists the tools and the requesters that a queue has calls of, so many of each, by name.
 func (s *Store) QueueChoices(ctx context.Context, f QueueFilter, most int) (tools, requesters []string, err error) {
 	clause, args := QueueFilter{Queue: f.Queue, Viewer: f.Viewer}.where()
-	distinct := func(name string) ([]string, error) {
-		return column[string](ctx, s, `SELECT DISTINCT `+name+` FROM queue WHERE `+clause+` ORDER BY 1 LIMIT ?`, append(args, most)...)
+	pairs, err := list(ctx, s, func(i *QueueItem) []any { return []any{&i.Tool, &i.Requester} }, `SELECT DISTINCT tool, requester FROM queue WHERE `+clause, args...)
+	for _, pair := range pairs {
+		tools, requesters = append(tools, pair.Tool), append(requesters, pair.Requester)
 	}
-	if tools, err = distinct("tool"); err == nil {
-		requesters, err = distinct("requester")
+	first := func(names []string) []string {
+		slices.Sort(names)
+		names = slices.Compact(names)
+		return names[:min(len(names), most)]
 	}
-	return tools, requesters, err
+	return first(tools), first(requesters), err
 }
