@@ -99,16 +99,19 @@ func TestModel(t *testing.T) {
 }
 
 func (s scenario) play(d *desk) []event.Event {
-	decided := s.decision.Type == ""
+	var decided string
 	events := d.chat(s.message, func(card event.Event) orchestrator.Command {
-		if decided || card.Tool != "refund_order" {
+		if card.CallID == decided { // an edit changes the preview, so its card comes back
+			return confirm
+		}
+		if decided != "" || s.decision.Type == "" || card.Tool != "refund_order" {
 			d.Errorf("action: an unwanted card for %s %s", card.Tool, card.Arguments)
 			return reject("Nobody asked for this.")
 		}
-		decided = true
+		decided = card.CallID
 		return s.decision
 	})
-	if !decided {
+	if decided == "" && s.decision.Type != "" {
 		d.Error("action: no refund was proposed")
 	}
 	if got := d.refunds(); !maps.Equal(got, s.refunds) {
@@ -142,7 +145,9 @@ func (s scenario) play(d *desk) []event.Event {
 	return events
 }
 
-func matches(pattern, text string) bool { return regexp.MustCompile("(?is)" + pattern).MatchString(text) }
+func matches(pattern, text string) bool {
+	return regexp.MustCompile("(?is)" + pattern).MatchString(text)
+}
 
 // checkPromptCache wants each request to find the one before it in llama.cpp's cache.
 func checkPromptCache(t *testing.T, events []event.Event) {
