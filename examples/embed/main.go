@@ -87,7 +87,9 @@ func run(ctx context.Context) (err error) {
 
 	failed := make(chan error, 2)
 	for listener, handler := range map[net.Listener]http.Handler{siteListener: site(chatURL, os.Getenv("EMBED_SECRET")), chatListener: chat} {
-		go func() { failed <- (&http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}).Serve(listener) }()
+		go func() {
+			failed <- (&http.Server{Handler: handler, ReadHeaderTimeout: 10 * time.Second}).Serve(listener)
+		}()
 	}
 	fmt.Println("Open", siteURL)
 	select {

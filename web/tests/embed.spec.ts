@@ -17,7 +17,7 @@ async function say(page: Page, text: string): Promise<void> {
 }
 
 test("the example's assistant filters and edits its table", async ({ page }, info) => {
-  test.slow(); // it links a second program
+  test.setTimeout(240_000); // it links a second program
   const program = info.outputPath("embed");
   execFileSync("go", ["build", "-o", program, "./examples/embed"], { cwd: join(import.meta.dirname, "../..") });
   const example = spawn(program, ["-site", "0", "-chat", "0"]);
@@ -132,7 +132,9 @@ test.describe("on a site of the test's own", () => {
     let sockets = 0;
     page.on("websocket", () => sockets++);
     witness.answers["/lookup"] = { body: Array.from({ length: 3 }, (_, i) => ({ order: i, status: "paid" })) };
-    model.reply({ tool: "lookup", args: {} });
+    const dot = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+    witness.answers["/note"] = { body: { type: "image", mimeType: "image/png", data: dot } };
+    model.reply({ tool: "lookup", args: {} }, { tool: "note", args: {} });
     await page.goto(origin);
     await say(page, "My private question");
     await page.waitForResponse("**/embed/pass");
@@ -141,6 +143,8 @@ test.describe("on a site of the test's own", () => {
     const download = page.waitForEvent("download");
     await chatOf(page).getByRole("link", { name: "CSV" }).click();
     expect((await download).suggestedFilename()).toBe("lookup.csv");
+    await chatOf(page).locator("[data-call] img").scrollIntoViewIfNeeded();
+    await expect(chatOf(page).locator("[data-call] img")).toHaveJSProperty("naturalWidth", 1);
     expect(sockets).toBe(1);
 
     sub = "43";
