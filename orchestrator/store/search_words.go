@@ -51,7 +51,7 @@ func (t terms) addFacet(values ...string) {
 func (t terms) addText(text string) {
 	for field := range strings.FieldsSeq(fold(text)) {
 		word := []rune(field)
-		t.addRuns(word)
+		t.addRuns(word, 1)
 		for i, r := range word {
 			if i == 0 || !inWord(r) || !inWord(word[i-1]) {
 				t.add(word[i : i+1])
@@ -61,10 +61,13 @@ func (t terms) addText(text string) {
 	}
 }
 
-// addRuns adds the terms that every text that contains word has, and reports whether there are any.
-func (t terms) addRuns(word []rune) (added bool) {
+// addRuns adds terms that every text that contains word has, and reports whether there are any. A query
+// strides over letters: runs that overlap come together nearly always, so they cost time and rule out little.
+func (t terms) addRuns(word []rune, stride int) (added bool) {
 	for i, r := range word {
 		switch {
+		case i%stride != 0 && i+3 != len(word) && !dense(r) && unicode.IsLetter(r):
+			continue
 		case dense(r):
 			t.add(word[i:min(i+2, len(word))])
 		case i+3 <= len(word) && !slices.ContainsFunc(word[i:i+3], dense):
@@ -105,7 +108,7 @@ func parseSearch(query string) (search, error) {
 func (q search) terms() terms {
 	t := terms{}
 	for _, field := range q {
-		if word := []rune(field); !t.addRuns(word) {
+		if word := []rune(field); !t.addRuns(word, 3) {
 			t.add(word)
 		}
 	}
