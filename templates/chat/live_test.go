@@ -73,7 +73,7 @@ func (p page) apply(change patch) {
 func TestPatchesBringAnyPageToWhatAReloadShows(t *testing.T) {
 	happened := true
 	events := script(
-		said("q", 0), ran("read", policy.L1, 1), replied(1, "a"), held("refund", 6), said("more", 0), replied(9, "b"), ended(event.Done),
+		said("q", 0), ran("read", policy.L1, 1), replied(1, "a"), held(6), said("more", 0), replied(9, "b"), ended(event.Done),
 		ran("refund", policy.L3, 6)[1:2], []event.Event{{Type: event.CallFinished, CallID: "refund", Status: event.Unknown}},
 		replied(14, "c"), ended(event.Done), []event.Event{{Type: event.TurnStarted, Replaces: 14}}, replied(18, "d"), ended(event.Limit),
 		said("edited", 1), []event.Event{{Type: event.CallSettled, CallID: "refund", By: "ann", Happened: &happened}, {Type: event.TurnResumed}},
@@ -143,7 +143,7 @@ func TestAnInvokeKeepsItsDigits(t *testing.T) {
 // A read, a held write that is confirmed, and an answer in twenty deltas, with every event in a batch of its own.
 func BenchmarkTurn(b *testing.B) {
 	const piece = "The refund **went** through. "
-	events := script(said("q", 0), ran("read", policy.L1, 1), replied(1, "")[1:], held("refund", 1), ran("refund", policy.L3, 1)[1:],
+	events := script(said("q", 0), ran("read", policy.L1, 1), replied(1, "")[1:], held(1), ran("refund", policy.L3, 1)[1:],
 		replied(9, strings.Repeat(piece, 20)), ended(event.Done))
 	events = slices.Insert(events, 9, slices.Repeat([]*event.Event{{Type: event.TextDelta, Reply: 9, Text: piece}}, 20)...)
 	ctx, s := setUp(b, events)

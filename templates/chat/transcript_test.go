@@ -45,7 +45,8 @@ func ran(id string, level policy.Level, saw int64) []event.Event {
 	}
 }
 
-func held(id string, saw int64) []event.Event {
+func held(saw int64) []event.Event {
+	const id = "refund"
 	proposal := ran(id, policy.L3, saw)[0]
 	return []event.Event{proposal, {Type: event.ApprovalRequested, CallID: id, Definition: "d", Arguments: proposal.Arguments, Hold: &policy.Hold{}}}
 }
@@ -101,11 +102,11 @@ func TestFold(t *testing.T) {
 			last:   6, want: "write:ok",
 		},
 		"a waiting card is not work": {
-			events: script(said("q", 0), replied(1, "a"), held("refund", 1)),
+			events: script(said("q", 0), replied(1, "a"), held(1)),
 			want:   "q a refund:waiting",
 		},
 		"a message while a card waits is": {
-			events: script(said("q", 0), replied(1, "a"), held("refund", 1), said("yes", 0)),
+			events: script(said("q", 0), replied(1, "a"), held(1), said("yes", 0)),
 			want:   "q a refund:waiting yes", working: true,
 		},
 		"a write that outlives a stop starts nothing": {

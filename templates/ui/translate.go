@@ -40,7 +40,7 @@ var catalogues = map[string]func() *catalogue{
 
 func load(code string) *catalogue {
 	bundle := i18n.NewBundle(language.MustParse(code))
-	bundle.RegisterUnmarshalFunc("yaml", func(text []byte, into any) error { return yaml.Unmarshal(text, into) })
+	bundle.RegisterUnmarshalFunc("yaml", yaml.Unmarshal)
 	c := &catalogue{i18n.NewLocalizer(bundle, code), map[string]string{}, map[string]string{}}
 	names, _ := fs.Glob(locales, "locales/*."+code+".yaml")
 	for _, name := range names {

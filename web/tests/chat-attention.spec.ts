@@ -105,3 +105,24 @@ test("it works over plain HTTP, under an office host name and a sub-path", async
   await expect(page.getByRole("textbox", { name: "Message" })).toHaveValue("Done.");
   await expect(page).toHaveURL(/\/desk\/chat\/\w+$/);
 });
+
+test("a page function cut off by a reload is unknown, and runs in no other tab", async ({ page, demo }) => {
+  await page.routeWebSocket(/\/ws/, (browser: WebSocketRoute) => {
+    const server = browser.connectToServer();
+    browser.onMessage((frame) => frame.includes('"type":"result"') || server.send(frame));
+  });
+  await demo.signIn(page);
+  await say(page, "Hello");
+  await expect(page.locator(".turn-end")).toHaveCount(1);
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  await say(other, "what time is it"); // so its functions are on offer too
+  await expect(other.getByText("Time zone", { exact: true })).toBeVisible();
+  await expect(other.locator(".turn-end")).toHaveCount(2);
+
+  await say(page, "dark mode");
+  await expect(page.locator("html")).toHaveAttribute("data-theme", "dark");
+  await page.reload();
+  await expect(other.locator('[data-status="unknown"]')).toBeVisible();
+  await expect(other.locator("html")).not.toHaveAttribute("data-theme", "dark");
+});

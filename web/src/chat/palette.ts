@@ -96,6 +96,6 @@ export class Palette {
     if (/^[/、]\S*$/.test(this.field.value)) this.field.value = "";
     this.field.dispatchEvent(new Event("input"));
     find<HTMLDialogElement>("dialog", this.holder).showModal();
-    this.holder.querySelector<HTMLElement>("form :is(input, select, textarea, button):not([hidden])")?.focus();
+    this.holder.querySelector<HTMLElement>("form [data-input], form .primary")?.focus();
   }
 }
