@@ -103,7 +103,8 @@ func (c *call) word(late bool, result jsontext.Value) string {
 	}
 	switch {
 	case c.Status == event.OK && a.EditedBy != "":
-		a.Note = "An approver changed the arguments, and the call ran with the new values. Report the new values. The change is final: make no call for the original values or the difference."
+		a.Note = "An approver changed the arguments, and the call ran with the new values. The change is final: make no call for the original values or the difference. " +
+			"Tell the user that it ran with " + newValues(a.Changes) + "."
 	case c.Status == event.OK && c.Card != nil:
 		a.Note = "It was approved and has run."
 	}
@@ -131,6 +132,19 @@ func (c *call) settlement() string {
 		a.Status, a.Note = event.Errored, "An operator checked this call: it did not happen."
 	}
 	return c.notice(a)
+}
+
+// newValues spells an edit out, since a small model otherwise reports the values that it asked for.
+func newValues(list []change) string {
+	const most = 200
+	words := make([]string, len(list))
+	for i, c := range list {
+		words[i] = "no " + c.Field
+		if c.To != nil {
+			words[i] = c.Field + " " + string(shrink(c.To, most, 0))
+		}
+	}
+	return cmp.Or(strings.Join(words, ", "), "the original values")
 }
 
 func changes(before, after jsontext.Value) (list []change) {
