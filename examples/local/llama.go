@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -71,7 +72,8 @@ func startLlama(ctx context.Context, source string, output io.Writer) (*llama, e
 	process.Stdout, process.Stderr = output, output
 	go func() {
 		defer close(exited)
-		end(fmt.Errorf("llama-server stopped (%v); its messages above say why. LOCAL_MODEL chooses another model", process.Run()))
+		how := cmp.Or(process.Run(), errors.New("exit status 0"))
+		end(fmt.Errorf("llama-server stopped (%w); its messages above say why. LOCAL_MODEL chooses another model", how))
 	}()
 	if err := l.connect(filepath.Base(source)); err != nil {
 		l.stop()
