@@ -134,7 +134,7 @@ func (t target) leaveWaiting(n int) ([]*rig.Conn, error) {
 	return conns, each(workers, func(worker int) (err error) {
 		for i := worker; i < n && err == nil; i += workers {
 			if conns[i], err = t.Open(); err == nil {
-				prompt, _ := gated(t, answerTokens)
+				prompt, _ := gated(t)
 				_, err = ask(conns[i], prompt)
 			}
 		}

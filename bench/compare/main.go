@@ -48,6 +48,8 @@ var scenarios = map[string]scenario{
 	"parked":  {run: park, compared: true},
 	"overlap": {run: overlap, compared: true},
 
+	"browser":  {run: browserTurns},
+	"long":     {run: longAnswer},
 	"large":    {run: largeResult},
 	"deep":     {run: deepSession},
 	"crowd":    {run: crowd},

@@ -18,12 +18,9 @@ const (
 var orders atomic.Int64
 
 // gated scripts the unit of work: two lookups, a refund that needs approval, a streamed answer.
-func gated(t target, tokens int) (prompt, answer string) {
+func gated(t target) (prompt, answer string) {
 	n := orders.Add(1)
-	words := make([]string, tokens)
-	for i := range words {
-		words[i] = []string{"The ", "refund ", "of ", "**12.50** ", "已经", "退回。", "is ", "on ", "its ", "way.\n\n"}[i%10]
-	}
+	words := answerOf(answerTokens)
 	return t.model.Script(
 		rig.Calls(rig.Call{Tool: "lookup", Args: fmt.Sprintf(`{"key":"order-%d"}`, n)}, rig.Call{Tool: "lookup", Args: fmt.Sprintf(`{"key":"customer-%d"}`, n)}),
 		rig.Calls(rig.Call{Tool: "refund", Args: fmt.Sprintf(`{"order":"%d","amount":12.5}`, n)}),
@@ -31,8 +28,16 @@ func gated(t target, tokens int) (prompt, answer string) {
 	), strings.Join(words, "")
 }
 
+func answerOf(tokens int) []string {
+	words := make([]string, tokens)
+	for i := range words {
+		words[i] = []string{"The ", "refund ", "of ", "**12.50** ", "已经", "退回。", "is ", "on ", "its ", "way.\n\n"}[i%10]
+	}
+	return words
+}
+
 func turn(t target, c *rig.Conn) error {
-	prompt, answer := gated(t, answerTokens)
+	prompt, answer := gated(t)
 	c.Streamed, c.Log = nil, nil
 	card, err := ask(c, prompt)
 	if err != nil {

@@ -62,5 +62,5 @@ func (s *Site) Account(name, role string) (Client, error) {
 		return Client{}, err
 	}
 	token, err := s.Run("token", "add", name)
-	return Client{s.Addr, token}, err
+	return Client{Addr: s.Addr, Token: token}, err
 }
