@@ -55,6 +55,15 @@ tasks:
     env: {COUNTERSIGN: "{{.ROOT_DIR}}/dist/countersign"}
     cmd: npx playwright test {{.CLI_ARGS}}
 
+  test:model:
+    desc: Drive the demo through a real local model (needs llama-server)
+    env: {TEST_MODEL: local}
+    cmd: go test ./examples/local -run TestModel -v -count=1 -timeout 60m
+
+  local:
+    desc: Serve the demo with a local model (needs llama-server)
+    cmd: go run ./examples/local {{.CLI_ARGS}}
+
   lint:
     desc: Run golangci-lint, Biome and tsc
     deps: [packages]

@@ -2,8 +2,6 @@ package orchestrator
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -57,7 +55,7 @@ func (e *Engine) Sent(ctx context.Context, reply *event.Event, withSystemPrompt 
 	if sent.Messages, err = e.readAttachments(ctx, reply.Session, then.history(), kept.Images); err != nil {
 		return Sent{}, err
 	}
-	conceal(sent.Messages, secrets)
+	conceal(sent.Messages, tool.NewConcealer(secrets))
 	if used := e.config.model(reply.Round.Model); used.Name == reply.Round.Model {
 		if encoder, ok := used.Model.(model.Encoder); ok {
 			sent.Body, err = encoder.Encode(sent.Request)
@@ -76,38 +74,24 @@ func (e *Engine) maskCalls(ctx context.Context, s *state) (secrets []string, err
 		if err != nil {
 			return nil, err
 		}
-		if !t.Display.HasSecrets() {
-			continue
-		}
+		mask := c.Mask(t.Display)
+		secrets = append(secrets, mask.Secrets()...)
 		c.Proposal = c.Proposal.Copy()
-		values := []*jsontext.Value{&c.Proposal.Arguments, &c.Arguments}
+		c.Proposal.Arguments, c.Arguments = mask.Arguments(c.Proposal.Arguments), mask.Arguments(c.Arguments)
 		if c.End != nil {
-			values = append(values, &c.End.Result)
-		}
-		for _, value := range values {
-			secrets = append(secrets, t.Display.Secrets(*value)...)
-			*value = t.Display.Mask(*value)
+			c.End.Result = t.Display.Mask(c.End.Result)
 		}
 	}
 	return secrets, nil
 }
 
 // conceal removes providers' private fields, and masks secrets wherever else the messages repeat them.
-func conceal(messages []model.Message, secrets []string) {
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) }) // one may begin with another
-	var plain, quoted []string
-	for _, secret := range secrets {
-		if text := string(tool.String(secret)); secret != "" {
-			plain = append(plain, secret, tool.Masked, text[1:len(text)-1], tool.Masked)
-			quoted = append(quoted, ":"+text, ":"+string(tool.String(tool.Masked)))
-		}
-	}
-	inText, inArguments := strings.NewReplacer(plain...), strings.NewReplacer(quoted...)
+func conceal(messages []model.Message, secrets tool.Concealer) {
 	for i := range messages {
 		m := &messages[i]
-		m.Text, m.Echo = inText.Replace(m.Text), nil
+		m.Text, m.Echo = secrets.Replace(m.Text), nil
 		for j := range m.Calls {
-			m.Calls[j].Arguments, m.Calls[j].Echo = inArguments.Replace(m.Calls[j].Arguments), nil
+			m.Calls[j].Arguments, m.Calls[j].Echo = string(secrets.JSON(jsontext.Value(m.Calls[j].Arguments))), nil
 		}
 	}
 }

@@ -70,7 +70,7 @@ func (s *Server) previewEdit(c echo.Context, v card.View) error {
 	ack, err := s.engine.Do(c.Request().Context(), userOf(c), event.SessionOf(v.Call.ID), command)
 	if err != nil {
 		told := *s.explain(c, err)
-		told.Message, told.Reason = v.Conceal(told.Message), v.Conceal(told.Reason)
+		told.Message, told.Reason = v.Mask().Text(told.Message), v.Mask().Text(told.Reason)
 		return &told
 	}
 	return s.render(c, http.StatusOK, card.Effect(v, ack))

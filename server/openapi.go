@@ -8,7 +8,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/countersign-dev/countersign/orchestrator/tool/openapi/document"
+	"github.com/countersign-dev/countersign/internal/document"
 )
 
 //go:embed openapi.yaml

@@ -11,10 +11,10 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/countersign-dev/countersign/internal/document"
 	"github.com/countersign-dev/countersign/orchestrator"
 	"github.com/countersign-dev/countersign/orchestrator/event"
 	"github.com/countersign-dev/countersign/orchestrator/policy"
-	"github.com/countersign-dev/countersign/orchestrator/tool/openapi/document"
 	"github.com/countersign-dev/countersign/server/internal/servertest"
 )
 

@@ -58,7 +58,7 @@ func TestAuditFindsCalls(t *testing.T) {
 				t.Errorf("%+v found %v, want %q", f, got, want)
 			}
 		}
-		if shown := string(all[3].Masked(all[3].Arguments)) + string(all[3].Concealed(all[3].End.Result)); strings.Contains(shown, "hunter2") || !strings.Contains(shown, "3725") {
+		if shown := string(all[3].Mask().Arguments(all[3].Arguments)) + string(all[3].Mask().Answer(all[3].End.Result)); strings.Contains(shown, "hunter2") || !strings.Contains(shown, "3725") {
 			t.Errorf("masked, the call reads %s", shown)
 		}
 		tools, days, err := o.Tallies(t.Context(), time.Now().Add(-time.Hour))

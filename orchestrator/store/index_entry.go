@@ -109,12 +109,12 @@ func (r CallRecord) people() []string {
 // text is what a search reads of a call. It has no secret, or a search could guess one.
 func (r CallRecord) text() string {
 	const mostArguments, mostResult = 16 << 10, 1 << 10
-	parts := append(r.people(), r.Call.Tool, r.Rule, r.Reason(), valuesOf(r.Masked(r.Proposal.Arguments), mostArguments))
+	parts := append(r.people(), r.Call.Tool, r.Rule, r.Reason(), valuesOf(r.Mask().Arguments(r.Proposal.Arguments), mostArguments))
 	if !bytes.Equal(r.Arguments, r.Proposal.Arguments) {
-		parts = append(parts, valuesOf(r.Masked(r.Arguments), mostArguments))
+		parts = append(parts, valuesOf(r.Mask().Arguments(r.Arguments), mostArguments))
 	}
 	if r.End != nil {
-		parts = append(parts, valuesOf(r.Concealed(r.End.Result), mostResult))
+		parts = append(parts, valuesOf(r.Mask().Answer(r.End.Result), mostResult))
 	}
 	if r.Settled != nil {
 		parts = append(parts, r.Settled.Reason)

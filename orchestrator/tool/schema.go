@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"math/big"
 	"slices"
 	"strconv"
@@ -74,6 +75,14 @@ func (s Schema) Validate(args Arguments) error {
 
 var english = message.NewPrinter(language.English)
 
+// bounds replaces the validator's wording ("got 0, want 0"), which people and models misread.
+var bounds = map[string]string{
+	"minimum": "must be at least %s", "exclusiveMinimum": "must be greater than %s",
+	"maximum": "must be at most %s", "exclusiveMaximum": "must be less than %s",
+	"minLength": "must have at least %s characters", "maxLength": "must have at most %s characters",
+	"minItems": "must have at least %s items", "maxItems": "must have at most %s items",
+}
+
 func explain(problems Problems, e *jsonschema.ValidationError) Problems {
 	if len(e.Causes) > 0 {
 		for _, cause := range e.Causes {
@@ -100,6 +109,9 @@ func explain(problems Problems, e *jsonschema.ValidationError) Problems {
 	p := Problem{Pointer: string(at), Message: e.ErrorKind.LocalizedString(english), Limit: limitOf(e.ErrorKind)}
 	if path := e.ErrorKind.KeywordPath(); len(path) > 0 {
 		p.Keyword = path[0]
+	}
+	if wording := bounds[p.Keyword]; wording != "" {
+		p.Message = fmt.Sprintf(wording, p.Limit)
 	}
 	return append(problems, p)
 }

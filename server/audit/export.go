@@ -14,9 +14,9 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/countersign-dev/countersign/internal/spreadsheet"
 	"github.com/countersign-dev/countersign/orchestrator/event"
 	"github.com/countersign-dev/countersign/orchestrator/store"
-	"github.com/countersign-dev/countersign/server/spreadsheet"
 )
 
 // cell is text, or else JSON. An empty one is null in JSON Lines.
@@ -27,6 +27,7 @@ type cell struct {
 
 // row lists the columns. Those of an empty record make the header.
 func row(r store.CallRecord) []cell {
+	mask := r.Mask()
 	none := &event.Event{}
 	start, end, settled, decision := cmp.Or(r.Start, none), cmp.Or(r.End, none), cmp.Or(r.Settled, none), none
 	if n := len(r.Decisions); n > 0 {
@@ -40,7 +41,7 @@ func row(r store.CallRecord) []cell {
 		happened = strconv.AppendBool(nil, *settled.Happened)
 	}
 	if r.Editor() != "" {
-		edited = r.Masked(r.Arguments)
+		edited = mask.Arguments(r.Arguments)
 	}
 	return []cell{
 		{name: "call_id", text: r.ID},
@@ -57,11 +58,11 @@ func row(r store.CallRecord) []cell {
 		{name: "reason", text: r.Reason()},
 		{name: "waited_ms", json: waited},
 		{name: "edited_by", text: r.Editor()},
-		{name: "proposed", json: r.Masked(r.Proposal.Arguments)},
+		{name: "proposed", json: mask.Arguments(r.Proposal.Arguments)},
 		{name: "edited", json: edited},
-		{name: "executed", json: r.Masked(start.Arguments)},
-		{name: "preview", json: r.Concealed(r.Preview())},
-		{name: "result", json: r.Concealed(end.Result)},
+		{name: "executed", json: mask.Arguments(start.Arguments)},
+		{name: "preview", json: mask.Answer(r.Preview())},
+		{name: "result", json: mask.Answer(end.Result)},
 		{name: "started_at", text: stamp(start.At)},
 		{name: "finished_at", text: stamp(end.At)},
 		{name: "grant", text: start.Grant},

@@ -15,9 +15,9 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
+	"github.com/countersign-dev/countersign/internal/document"
 	"github.com/countersign-dev/countersign/orchestrator/policy"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
-	"github.com/countersign-dev/countersign/orchestrator/tool/openapi/document"
 	"github.com/countersign-dev/countersign/server/config"
 )
 

@@ -15,8 +15,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/countersign-dev/countersign/internal/document"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
-	"github.com/countersign-dev/countersign/orchestrator/tool/openapi/document"
 )
 
 // decode fills v from n. It keeps going after a fault, so that one run reports them all.

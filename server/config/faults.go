@@ -29,7 +29,12 @@ type places struct {
 
 // Where returns "file:line" for a key such as "rules[2].when" or "mcpServers.files", or for the
 // nearest key above it that the file has.
-func (p places) Where(path string) string { return fmt.Sprintf("%s:%d", p.file, p.line(path)) }
+func (p places) Where(path string) string {
+	if p.file == "" {
+		return path
+	}
+	return fmt.Sprintf("%s:%d", p.file, p.line(path))
+}
 
 func (p places) line(path string) int {
 	for path != "" && p.lines[path] == 0 {

@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"reflect"
 
+	"github.com/countersign-dev/countersign/internal/document"
 	"github.com/countersign-dev/countersign/orchestrator/model"
 	"github.com/countersign-dev/countersign/orchestrator/model/openai"
 	"github.com/countersign-dev/countersign/orchestrator/policy"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
-	"github.com/countersign-dev/countersign/orchestrator/tool/openapi/document"
 )
 
 const maxFile = 8 << 20

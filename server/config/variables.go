@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/countersign-dev/countersign/orchestrator/tool/openapi/document"
+	"github.com/countersign-dev/countersign/internal/document"
 )
 
 // Other MCP clients write ${env:NAME}.

@@ -57,7 +57,7 @@ var statuses = []event.Status{
 
 func viewOf(r store.CallRecord) card.View {
 	call := *r.Call
-	call.Arguments = r.Masked(r.Arguments)
+	call.Arguments = r.Mask().Arguments(r.Arguments)
 	v := card.View{Call: &call, Requester: r.Requester}
 	if r.Definition != "" {
 		v.Tool = r.Defined

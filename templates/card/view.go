@@ -59,7 +59,7 @@ func (v View) title(ctx context.Context, arguments jsontext.Value) (parts []stri
 	for _, at := range placeholder.FindAllStringIndex(summary, -1) {
 		path, text := summary[at[0]+1:at[1]-1], "—"
 		if found := lookUp(arguments, path); found != nil {
-			text = value.Clip(value.Format(v.display().Field(path, path), found, language), longest)
+			text = value.Clip(v.display().Field(path, path).Format(found, language), longest)
 		}
 		parts, written = append(parts, summary[written:at[0]], strings.ReplaceAll(text, "\n", " ")), at[1]
 	}
@@ -134,7 +134,7 @@ func (v View) raw() jsontext.Value {
 		{Name: "tool", Value: tool.String(v.Call.Tool)},
 		{Name: "call_id", Value: tool.String(v.Call.ID)},
 		{Name: "arguments", Value: v.arguments()},
-		{Name: "preview", Value: v.conceal(v.Call.Preview())},
+		{Name: "preview", Value: v.Mask().Answer(v.Call.Preview())},
 		{Name: "result", Value: v.Result()},
 	}, func(m tool.Member) bool { return len(m.Value) == 0 }))
 }

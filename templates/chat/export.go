@@ -73,7 +73,7 @@ func exportCall(v card.View) exportedItem {
 		it.Proposed = display.Mask(c.Proposal.Arguments)
 	}
 	if c.End != nil {
-		it.Reason = v.Conceal(c.End.Reason)
+		it.Reason = v.Mask().Text(c.End.Reason)
 	}
 	return it
 }

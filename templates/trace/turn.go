@@ -4,7 +4,6 @@ package trace
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/countersign-dev/countersign/orchestrator"
@@ -19,7 +18,7 @@ type Log struct {
 	First, Last int64                   // the turn's seqs
 	Events      []*event.Event          // the turn's, and all those of the calls that it touches
 	Displays    map[string]tool.Display // by call
-	Mask        *strings.Replacer       // hides secrets in any text
+	Mask        tool.Concealer          // hides secrets in any text
 }
 
 // activity is what time is spent on. Of two at once, the totals count the earlier in this list.

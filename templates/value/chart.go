@@ -102,10 +102,10 @@ func (c *chart) scale(unit tool.Field) {
 	}
 	first, last := math.Floor(c.low/step), math.Ceil(c.high/step)
 	c.low, c.high = first*step, last*step
-	money, _ := MoneyOf(unit)
+	money, _ := unit.Money()
 	decimals := max(0, money.Shift-int(math.Floor(math.Log10(step))))
 	for n := first; n <= last; n++ {
-		c.ticks = append(c.ticks, tick{n * step, money.Symbol + grouped(strconv.FormatFloat(n*step/math.Pow10(money.Shift), 'f', decimals, 64))})
+		c.ticks = append(c.ticks, tick{n * step, tool.Money{Symbol: money.Symbol, Digits: decimals}.Format(strconv.FormatFloat(n*step/math.Pow10(money.Shift), 'f', decimals, 64))})
 	}
 }
 

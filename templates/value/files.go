@@ -7,8 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/countersign-dev/countersign/internal/spreadsheet"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
-	"github.com/countersign-dev/countersign/server/spreadsheet"
 )
 
 // CSV writes the list of records at a pointer as a file, if there is one there. Money is in major units.
@@ -44,14 +44,14 @@ func (d drawing) spreadsheetCell(n *node) string {
 		return ""
 	}
 	field := d.field(n)
-	if money, ok := MoneyOf(field); ok {
+	if money, ok := field.Money(); ok {
 		major, _ := money.Major(tool.Plain(n.raw))
 		return spreadsheet.Number(major)
 	}
 	if n.kind == '0' {
-		return spreadsheet.Number(Format(field, n.raw, d.language))
+		return spreadsheet.Number(field.Format(n.raw, d.language))
 	}
-	return spreadsheet.Text(Format(field, n.raw, d.language))
+	return spreadsheet.Text(field.Format(n.raw, d.language))
 }
 
 const imageData = "data"

@@ -54,7 +54,7 @@ func (d drawing) wording(n *node) string {
 	if len(n.raw) > d.text {
 		return tool.Plain(n.raw[:d.text]) + "…" // a string that is cut off unquotes as far as it goes
 	}
-	return Format(d.field(n), n.raw, d.language)
+	return d.field(n).Format(n.raw, d.language)
 }
 
 func (d drawing) fileURL(ctx context.Context, name string, n *node) string {

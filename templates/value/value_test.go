@@ -57,7 +57,7 @@ func TestMoneyIsExact(t *testing.T) {
 		{"CNY", false, `1e300`, "1e300"},
 		{"", false, `0.10`, "0.10"},
 	} {
-		if got := Format(tool.Field{Currency: tt.currency, Minor: tt.minor}, jsontext.Value(tt.raw), "en"); got != tt.want {
+		if got := (tool.Field{Currency: tt.currency, Minor: tt.minor}).Format(jsontext.Value(tt.raw), "en"); got != tt.want {
 			t.Errorf("%+v: got %s", tt, got)
 		}
 	}

@@ -3,13 +3,11 @@ package offline
 import (
 	"cmp"
 	"fmt"
-	"math/big"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/text/currency"
 
 	"github.com/countersign-dev/countersign/orchestrator/tool"
 )
@@ -108,7 +106,7 @@ func (v voice) account(o outcome) string {
 		parts = append(parts, v.say("edited", escape(tool.Plain(o.EditedBy)), escape(cmp.Or(field.Label.In(v.language), name)),
 			escape(v.format(field, change.From)), escape(v.format(field, change.To))))
 	}
-	if len(o.By) > 0 {
+	if len(o.By) > 0 && tool.Plain(o.By) != tool.Plain(o.EditedBy) {
 		parts = append(parts, v.say("by", escape(tool.Plain(o.By))))
 	}
 	why := cmp.Or(tool.Plain(o.Error), o.Reason)
@@ -147,20 +145,11 @@ func (v voice) title(display tool.Display, o outcome) string {
 }
 
 func (v voice) format(field tool.Field, value jsontext.Value) string {
-	text := tool.Plain(value)
-	unit, err := currency.ParseISO(field.Currency)
 	switch {
 	case field.Secret:
 		return tool.Masked
 	case len(value) == 0:
 		return "—"
-	case err != nil || value.Kind() != '0':
-		return cmp.Or(field.Choices[text].In(v.language), text)
-	case field.Minor:
-		scale, _ := currency.Standard.Rounding(unit)
-		if exact, ok := new(big.Rat).SetString(fmt.Sprintf("%se-%d", text, scale)); ok {
-			text = exact.FloatString(scale)
-		}
 	}
-	return fmt.Sprint(currency.NarrowSymbol(unit)) + text
+	return field.Format(value, v.language)
 }

@@ -35,7 +35,7 @@ CREATE TABLE sessions (
   floor_seq BIGINT NOT NULL DEFAULT 0,
   deleted   INTEGER NOT NULL DEFAULT 0,
   node      INTEGER,                      -- set while it has work in flight
-  stale     INTEGER NOT NULL DEFAULT 0    -- the indexes and checkpoints may be behind its log
+  stale     INTEGER NOT NULL DEFAULT 0    -- 1: appended to; 2: sealed since; 0: indexed too
 );
 CREATE INDEX sessions_by_owner ON sessions (owner, active) WHERE active > 0;
 CREATE INDEX sessions_working ON sessions (node) WHERE node IS NOT NULL;

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/countersign-dev/countersign/internal/document"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
 	"github.com/countersign-dev/countersign/orchestrator/tool/httptool"
-	"github.com/countersign-dev/countersign/orchestrator/tool/openapi/document"
 )
 
 // define gives a tool its parameters and its request.

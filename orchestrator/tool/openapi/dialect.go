@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/countersign-dev/countersign/orchestrator/tool/openapi/document"
+	"github.com/countersign-dev/countersign/internal/document"
 )
 
 // typeNames holds JSON Schema's own types, and what generators write in their place.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/countersign-dev/countersign/orchestrator/tool/openapi/document"
+	"github.com/countersign-dev/countersign/internal/document"
 )
 
 // place is the part of a request that an input goes into.

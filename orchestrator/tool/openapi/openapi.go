@@ -16,9 +16,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/countersign-dev/countersign/internal/document"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
 	"github.com/countersign-dev/countersign/orchestrator/tool/httptool"
-	"github.com/countersign-dev/countersign/orchestrator/tool/openapi/document"
 )
 
 // Config names a document and the server that it describes. Include and Exclude also match

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/countersign-dev/countersign/orchestrator/tool/openapi/document"
+	"github.com/countersign-dev/countersign/internal/document"
 )
 
 // Roughly how many bytes one operation's schema may have, with references written out and with each written once.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/countersign-dev/countersign/internal/document"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
-	"github.com/countersign-dev/countersign/orchestrator/tool/openapi/document"
 )
 
 type node = document.Node

@@ -59,7 +59,7 @@ type field struct {
 	text     string         // what the control starts with
 	optional bool
 	item     bool // of a list
-	money    *value.Money
+	money    *tool.Money
 	children []*field
 	blank    *field // a list's new item
 }
@@ -193,7 +193,7 @@ func (f *field) textControl() control {
 }
 
 func (f *field) editAsMoney() {
-	money, ok := value.MoneyOf(f.display)
+	money, ok := f.display.Money()
 	if major, isAmount := money.Major(f.text); ok && (isAmount || !f.filled()) {
 		f.money, f.text = &money, major
 	}
