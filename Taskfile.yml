@@ -73,6 +73,10 @@ tasks:
       - "cd bench/peers/eino && $(go -C ../../.. tool -n -modfile=tools/lint/go.mod golangci-lint) run ./..."
       - npm --prefix web run --silent check
 
+  release:
+    desc: Build static binaries and archives for Linux, macOS and Windows in dist/
+    cmd: go run ./deploy/release {{.CLI_ARGS}}
+
   postgres:
     desc: Serve a scratch PostgreSQL until interrupted
     cmd: go -C bench run ./postgres -addr 127.0.0.1:5433

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 
+	"github.com/countersign-dev/countersign/internal/spawn"
 	"github.com/countersign-dev/countersign/orchestrator/event"
 	"github.com/countersign-dev/countersign/orchestrator/model"
 	"github.com/countersign-dev/countersign/orchestrator/policy"
@@ -66,7 +67,7 @@ func (e *Engine) Follow(session Session, after int64, drafts bool, follower Foll
 	if e.cluster != nil && session.Node != "" {
 		e.cluster.broadcast(envelope{Kind: joined, Session: session.ID})
 	}
-	go f.pump()
+	spawn.Go(f.pump)
 	return f
 }
 
@@ -108,7 +109,7 @@ func (f *Feed) Send(events ...*event.Event) {
 		go f.drop(ErrSlow)
 	} else if !f.pumping && len(f.queue) > 0 {
 		f.pumping = true
-		go f.pump()
+		spawn.Go(f.pump)
 	}
 }
 

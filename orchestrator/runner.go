@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/countersign-dev/countersign/internal/spawn"
 	"github.com/countersign-dev/countersign/orchestrator/event"
 	"github.com/countersign-dev/countersign/orchestrator/policy"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
@@ -107,7 +108,7 @@ func (s *session) startRun(eff run, committed time.Time) {
 	if r.writes {
 		e.sessions.hold()
 	}
-	go func() {
+	spawn.Go(func() {
 		time.Sleep(eff.delay)
 		if r.writes && e.cluster != nil && time.Since(committed) > Lease {
 			handler = stalled
@@ -122,7 +123,7 @@ func (s *session) startRun(eff run, committed time.Time) {
 			outcome.callID, outcome.cached = call.ID, cached
 			_ = e.sessions.post(s.id, outcome)
 		})
-	}()
+	})
 }
 
 // stalled stands in for a write whose node was frozen for so long that another may have taken over.

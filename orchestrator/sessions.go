@@ -5,6 +5,8 @@ import (
 	"sync"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
+
+	"github.com/countersign-dev/countersign/internal/spawn"
 )
 
 // How many resting sessions stay folded in memory, in case their next command comes soon.
@@ -49,7 +51,7 @@ func (all *sessions) post(id string, sig signal) error {
 		s.awake = true
 		all.resting.Remove(id)
 		all.holds++
-		go s.loop()
+		spawn.Go(s.loop)
 	}
 	return nil
 }

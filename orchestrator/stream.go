@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/countersign-dev/countersign/internal/spawn"
 	"github.com/countersign-dev/countersign/orchestrator/event"
 	"github.com/countersign-dev/countersign/orchestrator/model"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
@@ -43,7 +44,7 @@ type track struct {
 func (e *Engine) startStream(session string, r *request) *stream {
 	ctx, cancel := context.WithCancel(e.life)
 	s := &stream{engine: e, session: session, saw: r.saw, cancel: cancel}
-	go func() {
+	spawn.Go(func() {
 		reply, err := s.ask(ctx, r)
 		if ctx.Err() != nil {
 			return // stopped, which the session has recorded, or closing, after which it is asked again
@@ -51,7 +52,7 @@ func (e *Engine) startStream(session string, r *request) *stream {
 		end := s.soFar()
 		end.reply, end.err = reply, err
 		_ = e.sessions.post(session, end)
-	}()
+	})
 	return s
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/gorilla/websocket"
 	"github.com/labstack/echo/v4"
 
+	"github.com/countersign-dev/countersign/internal/spawn"
 	"github.com/countersign-dev/countersign/orchestrator"
 	"github.com/countersign-dev/countersign/orchestrator/policy"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
@@ -78,9 +79,12 @@ func (k *socket) listen(handle func(policy.User, orchestrator.Command, error), c
 				return
 			}
 			// Handling a frame grows a stack, which would stay with every idle socket.
-			var handling sync.WaitGroup
-			handling.Go(func() { k.receive(frame, handle) })
-			handling.Wait()
+			handled := make(chan struct{})
+			spawn.Go(func() {
+				defer close(handled)
+				k.receive(frame, handle)
+			})
+			<-handled
 		}
 	}()
 }

@@ -32,6 +32,7 @@ const (
 )
 
 func (c serveCommand) Run(e *env) error {
+	go manageMemory(e.ctx)
 	options, err := e.options()
 	if err != nil {
 		return err

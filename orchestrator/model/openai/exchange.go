@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	sdk "github.com/sashabaranov/go-openai"
@@ -119,7 +120,9 @@ func (x *exchange) run(ctx context.Context, known quirks, reply *assembly, watch
 		return asFailure(err)
 	}
 	defer reply.flush()
-	for !reply.done {
+	streams.Add(1)
+	defer streams.Add(-1)
+	for heard := (time.Time{}); !reply.done; {
 		batch, err := stream.RecvRaw()
 		if errors.Is(err, io.EOF) {
 			break
@@ -133,6 +136,17 @@ func (x *exchange) run(ctx context.Context, known quirks, reply *assembly, watch
 			}
 		}
 		reply.flush()
+		if !reply.done && len(batch) < readSize/4 && time.Since(heard) < gatherTime/2 && streams.Load() > 1 {
+			time.Sleep(gatherTime)
+		}
+		heard = time.Now()
 	}
 	return reply.finish()
 }
+
+// gatherTime is how long a stream that outruns any reader is left to gather while others are being
+// served: one read for many tokens costs far less than one for each.
+const gatherTime = 2 * time.Millisecond
+
+// streams counts the replies being read.
+var streams atomic.Int64
