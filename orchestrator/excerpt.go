@@ -28,7 +28,7 @@ func shrink(value jsontext.Value, budget, depth int) jsontext.Value {
 		return value
 	}
 	if value.Kind() == '[' && depth < deepest && budget > 2*smallestShare {
-		return shrinkList(tool.Items(value), budget, depth)
+		return shrinkList(value, budget, depth)
 	}
 	if value.Kind() == '{' && depth < deepest {
 		members := tool.Members(value)
@@ -51,18 +51,25 @@ func shrink(value jsontext.Value, budget, depth int) jsontext.Value {
 	}
 }
 
-func shrinkList(items []jsontext.Value, budget, depth int) jsontext.Value {
-	left, n := budget-40, 0
-	for ; n < len(items) && len(items[n]) < left; n++ {
-		left -= len(items[n]) + 1
+func shrinkList(list jsontext.Value, budget, depth int) jsontext.Value {
+	var kept []jsontext.Value
+	left, more := budget-40, 0
+	dec := jsontext.NewDecoder(bytes.NewBuffer(list))
+	_, _ = dec.ReadToken()
+	for item, err := dec.ReadValue(); err == nil; item, err = dec.ReadValue() {
+		switch {
+		case more == 0 && len(item) < left:
+			kept, left = append(kept, item.Clone()), left-len(item)-1
+		case kept == nil:
+			kept, left = append(kept, shrink(item.Clone(), left, depth+1)), 0
+		default:
+			more++
+		}
 	}
-	if n == 0 {
-		items[0], n = shrink(items[0], left, depth+1), 1
+	if more > 0 {
+		kept = append(kept, tool.String(fmt.Sprintf("… [%d more items]", more)))
 	}
-	if n < len(items) {
-		items = append(items[:n], tool.String(fmt.Sprintf("… [%d more items]", len(items)-n)))
-	}
-	return tool.JSON(items)
+	return tool.JSON(kept)
 }
 
 // shrinkObject shares a budget out smallest member first, so that small ones stay whole.

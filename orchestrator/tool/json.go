@@ -107,14 +107,21 @@ func Body(answer []byte) jsontext.Value {
 	return String(string(answer))
 }
 
+// tooDeep takes valid JSON.
 func tooDeep(value jsontext.Value) bool {
 	const deepest = 100
-	if bytes.Count(value, []byte("["))+bytes.Count(value, []byte("{")) <= deepest {
-		return false
-	}
-	for dec := jsontext.NewDecoder(bytes.NewBuffer(value)); ; {
-		if _, err := dec.ReadToken(); err != nil || dec.StackDepth() > deepest {
-			return err == nil
+	depth, quoted := 0, false
+	for i := 0; i < len(value) && depth <= deepest; i++ {
+		switch c := value[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == '[' || c == '{'):
+			depth++
+		case !quoted && (c == ']' || c == '}'):
+			depth--
 		}
 	}
+	return depth > deepest
 }
