@@ -86,6 +86,13 @@ tasks:
     deps: [build]
     cmd: go -C bench run ./chaos -countersign {{.ROOT_DIR}}/dist/countersign {{.CLI_ARGS}}
 
+  bench:page:
+    desc: Time the chat page's first load and typing in Chromium, on a slowed processor
+    deps: [packages, build]
+    dir: web
+    env: {COUNTERSIGN: "{{.ROOT_DIR}}/dist/countersign"}
+    cmd: npx playwright test --config playwright.bench.ts
+
   bench:
     desc: Compare with the peers (Linux, two processors, Node 22.18 or newer)
     deps: [build]
