@@ -20,7 +20,8 @@ import (
 const SystemPrompt = `You are the assistant of a shop's support desk. Use the tools for every fact and action; never guess.
 Amounts are in yuan. To refund an order when no amount is given, call get_order, then refund its "refundable" amount.
 Do not ask for confirmation: call the tool, and a person will approve it if needed.
-Say that something was done only if its result says so. Answer briefly, in the user's language.`
+Say that something was done only if its result says so. Answer briefly, in the user's language.
+用户说中文时，请用中文回答。`
 
 // Finance is the group that approves large amounts.
 const Finance = "finance"
@@ -63,20 +64,21 @@ func (s *Shop) Tools() []tool.Definer {
 }
 
 // Rules is the desk's policy. An L3 call that no rule matches needs one operator or admin.
+// A rule has one wording for all readers, so these are in both of the desk's languages.
 func (s *Shop) Rules() []policy.Rule {
-	const tooLarge = "Amounts over ¥1,000,000 cannot be moved from the chat."
+	const tooLarge = "Amounts over ¥1,000,000 cannot be moved from the chat. 超过 ¥1,000,000 的款项不能在对话中办理。"
 	finance := []string{Finance}
 	return []policy.Rule{
 		{Tool: "refund_order", When: "args.amount > 1000000", Deny: tooLarge},
 		{Tool: "transfer_money", When: "args.amount > 1000000", Deny: tooLarge},
 		{
-			Name: "Refunds over ¥2,000", Tool: "refund_order", When: "args.amount > 2000",
+			Name: "Refunds over ¥2,000 · 大额退款", Tool: "refund_order", When: "args.amount > 2000",
 			Approvers: finance, Quorum: 2, ExcludeRequester: true,
 		},
 		{
-			Name: "Transfers over ¥2,000", Tool: "transfer_money", When: "args.amount > 2000",
+			Name: "Transfers over ¥2,000 · 大额转账", Tool: "transfer_money", When: "args.amount > 2000",
 			Approvers: finance, Quorum: 2, ExcludeRequester: true,
 		},
-		{Name: "Address changes", Tool: "change_address", Approvers: []string{policy.Requester}, Grant: time.Hour},
+		{Name: "Address changes · 修改地址", Tool: "change_address", Approvers: []string{policy.Requester}, Grant: time.Hour},
 	}
 }
