@@ -98,7 +98,7 @@ func (c *cluster) receive(message []byte) {
 			s.pages.Store(nil)
 		}
 	case commanded:
-		e.submit(m.Session, &order{Command: *m.Command, by: m.User, hops: m.Hops, done: func(ack *event.Event, err error) {
+		e.submit(m.Session, &order{Command: *m.Command, by: m.User, hops: m.Hops, forwarded: true, done: func(ack *event.Event, err error) {
 			if err != nil {
 				c.answer(m, envelope{Refusal: AsError(err)})
 			} else {
@@ -153,11 +153,19 @@ func (c *cluster) ask(ctx context.Context, node string, m envelope) (wait func()
 
 const forwardTimeout = time.Minute
 
+// errMoved sends a forwarded order back when its session is no longer this node's. Only the asker knows
+// whether it still stands: it may have been carried out elsewhere while this node was frozen.
+var errMoved = refuse(Unavailable, "moved", "The chat has moved to another node. Try again.")
+
 // forward passes orders, in order, to the node that is running their session.
 func (c *cluster) forward(session, node string, signals []signal) {
 	for _, sig := range signals {
 		o, ok := sig.(*order)
 		if !ok {
+			continue
+		}
+		if o.forwarded {
+			o.done(nil, errMoved)
 			continue
 		}
 		if o.hops++; o.hops > maxHops {
@@ -172,7 +180,7 @@ func (c *cluster) forward(session, node string, signals []signal) {
 		go func() {
 			defer cancel()
 			switch answer, err := wait(); {
-			case errors.Is(err, errNodeGone):
+			case errors.Is(err, errNodeGone), answer.Refusal != nil && answer.Refusal.Cause == errMoved.Cause:
 				c.engine.submit(session, o)
 			case err != nil:
 				o.done(nil, errUnavailable)

@@ -2,6 +2,7 @@ package orchestrator_test
 
 import (
 	"context"
+	"database/sql"
 	"strings"
 	"testing"
 
@@ -75,4 +76,22 @@ func TestAnotherNodeTakesOverOnlyOnceTheOwnerHasGone(t *testing.T) {
 	b.equal(b.nth(1, event.TurnFinished).Status, event.Done)
 	close(release)
 	b.equal([]any{b.nth(1, event.CallFinished).Status, len(sent), len(b.model.Requests())}, []any{event.Unknown, 0, 1})
+}
+
+// A node that was frozen finds commands in its mail that their sender has since carried out itself.
+func TestANodeObeysNoCommandForASessionThatItHasLost(t *testing.T) {
+	a, b := twoNodes(t, tool.Tool{Name: "refund", Run: (&backend{}).run})
+	b.ask("refund")
+	card := b.nth(1, event.ApprovalRequested)
+	stop := map[string]any{"kind": "command", "id": "old", "from": "1", "session": a.session, "hops": 1, "user": ann, "command": orchestrator.Command{Type: orchestrator.Stop}}
+	b.must(b.store.Peers().Send(t.Context(), a.store.Peers().Node(), tool.JSON(stop)))
+
+	db, err := sql.Open("pgx", a.options.URL)
+	a.must(err)
+	defer db.Close()
+	a.until("the answer", func() bool {
+		return db.QueryRowContext(t.Context(), `SELECT 1 FROM mail WHERE node = 1`).Scan(new(int)) == nil
+	})
+	a.do(olga, confirm(card))
+	a.equal(a.nth(1, event.CallFinished).Status, event.OK)
 }

@@ -69,6 +69,9 @@ func (w *lookups) tokensToday() int {
 // prepare gives an order what its step cannot fetch. It reports whether that has settled the order.
 func (w *lookups) prepare(o *order) (settled bool, refusal error) {
 	s, ctx := w.session, context.Background()
+	if o.forwarded && !s.owned {
+		return true, errMoved
+	}
 	if o.by.Name != s.head.Owner {
 		return false, nil
 	}

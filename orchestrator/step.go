@@ -52,6 +52,7 @@ type (
 		cut         *replied   // for a stop: what the model had said so far
 		previewed   *previewed // for a decision: the preview, once it has been taken again
 		hops        int        // how often it has been passed to another node, or tried again
+		forwarded   bool       // another node passed it on, taking this one for the session's owner
 		deferred    bool       // the order comes back with previewed
 		ack         event.Event
 		done        func(*event.Event, error)
