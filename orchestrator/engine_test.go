@@ -195,3 +195,13 @@ func spell(r model.Request) string {
 	}
 	return text
 }
+
+func TestAQuietServerSealsATurnAsItEnds(t *testing.T) {
+	atDesk(t, func(d *desk) {
+		d.do(ann, message("Hello"))
+		d.nth(1, event.TurnFinished)
+		synctest.Wait()
+		verified, err := d.store.Verify(d.t.Context())
+		d.equal([]any{verified.Unsealed, err}, []any{0, nil})
+	})
+}

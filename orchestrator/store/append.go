@@ -19,7 +19,11 @@ func (s *Store) CreateSession(ctx context.Context, id, owner string) error {
 
 // Append implements orchestrator.Store.
 func (s *Store) Append(a *orchestrator.Append) error {
-	return s.submit(context.Background(), &job{session: a.Head.ID, run: func(t *tx) error { return s.append(t, a) }})
+	err := s.submit(context.Background(), &job{session: a.Head.ID, run: func(t *tx) error { return s.append(t, a) }})
+	if !a.Head.Working {
+		s.sealSoon()
+	}
+	return err
 }
 
 func (s *Store) append(t *tx, a *orchestrator.Append) error {

@@ -15,7 +15,26 @@ const (
 	maxIndexLag = time.Minute
 )
 
-// keepSealed seals a lone turn at the next tick, and a busy server's about once a second.
+// sealSoon says that a session has come to rest.
+func (s *Store) sealSoon() {
+	select {
+	case s.rested <- struct{}{}:
+	default:
+	}
+}
+
+// sealAtRest seals a quiet server's turns as they end. It leaves a busy one's, and failures, to keepSealed.
+func (s *Store) sealAtRest() {
+	for pace := rate.NewLimiter(rate.Every(5*time.Second), 16); pace.Wait(s.life) == nil; {
+		select {
+		case <-s.life.Done():
+		case <-s.rested:
+			_ = s.Seal(s.life)
+		}
+	}
+}
+
+// keepSealed seals what has moved at the next tick or, on a busy server, about once a second.
 func (s *Store) keepSealed() {
 	pace := rate.NewLimiter(1, 8)
 	s.upkeep("the audit record is not being sealed", func(ctx context.Context) error {
@@ -23,8 +42,8 @@ func (s *Store) keepSealed() {
 			return nil
 		}
 		moved, err := s.seal(ctx)
-		if moved > 0 && pace.Allow() {
-			s.index.moved.Store(time.Now().UnixMilli())
+		if moved > 0 {
+			pace.Allow()
 		}
 		return err
 	})

@@ -140,6 +140,9 @@ func (s *Store) Seal(ctx context.Context) error {
 
 func (s *Store) seal(ctx context.Context) (moved int, err error) {
 	err = one(ctx, s, []any{&moved}, `SELECT count(*) `+unsealed)
+	if moved > 0 {
+		s.index.moved.Store(time.Now().UnixMilli())
+	}
 	for left := moved; left > 0 && err == nil; left -= headsPerCheckpoint {
 		err = s.addCheckpoint(ctx, s.nextCheckpoint)
 	}

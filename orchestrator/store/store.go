@@ -51,6 +51,7 @@ type Store struct {
 	access accessWatch
 	index  index
 	keys   keyFiles
+	rested chan struct{} // wakes sealAtRest
 }
 
 var _ orchestrator.Store = (*Store)(nil)
@@ -62,7 +63,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	s.saved, _ = lru.New[string, bool](8192)
 	s.users, _ = lru.New[string, policy.User](4096)
 	s.index.tools, _ = lru.New[string, *tool.Tool](1024)
-	s.keys = keyFilesOf(options)
+	s.keys, s.rested = keyFilesOf(options), make(chan struct{}, 1)
 	s.life, s.end = context.WithCancel(context.Background())
 	open := s.openSQLite
 	if options.URL != "" {
@@ -83,6 +84,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	}
 	if options.Serve {
 		s.jobs.Go(s.watchAccess)
+		s.jobs.Go(s.sealAtRest)
 		s.jobs.Go(s.keepSealed)
 		s.jobs.Go(s.keepIndexed)
 	}
