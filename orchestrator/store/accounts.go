@@ -109,7 +109,8 @@ func (s *Store) addUser(t *tx, by string, u policy.User) error {
 	return err
 }
 
-// UpdateUser sets an account's role, groups and email, and records who did.
+// UpdateUser sets an account's role, groups and email, and records who did. It signs out an account
+// that it disables, so that enabling it again revives no old browser or link.
 func (s *Store) UpdateUser(ctx context.Context, by string, u policy.User) error {
 	return s.write(ctx, func(t *tx) error { return s.updateUser(t, by, u) })
 }
@@ -120,6 +121,11 @@ func (s *Store) updateUser(t *tx, by string, u policy.User) error {
 	}
 	if err := s.changeAccess(t, by, "user.changed", u.Name, u); err != nil {
 		return err
+	}
+	if u.Role == "" {
+		if err := t.signOut(u.Name, ""); err != nil {
+			return err
+		}
 	}
 	return t.must(`UPDATE users SET role = ?, group_names = ?, email = ? WHERE name = ?`, string(u.Role), string(tool.JSON(u.Groups)), u.Email, u.Name)
 }

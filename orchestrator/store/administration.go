@@ -92,10 +92,10 @@ func (s *Store) SwitchedOff(t *tool.Tool) bool {
 
 // accessWatch follows changes to accounts and switches, whichever process makes them.
 type accessWatch struct {
-	off atomic.Pointer[[]string]
+	off   atomic.Pointer[[]string]
+	epoch atomic.Value // the access_epoch that off and the cache of users reflect
 
 	reading sync.Mutex
-	epoch   string
 
 	mu      sync.Mutex
 	changed chan struct{}
@@ -132,7 +132,7 @@ func (s *Store) readAccess() error {
 	ctx, cancel := context.WithTimeout(s.life, commitTimeout)
 	defer cancel()
 	epoch, err := s.Setting(ctx, "access_epoch")
-	if err != nil || epoch == w.epoch && w.off.Load() != nil {
+	if err != nil || epoch == w.epoch.Load() {
 		return err
 	}
 	off, err := column[string](ctx, s, `SELECT name FROM settings WHERE name LIKE ? ORDER BY name`, switchPrefix+"%")
@@ -142,7 +142,7 @@ func (s *Store) readAccess() error {
 	for i := range off {
 		off[i] = strings.TrimPrefix(off[i], switchPrefix)
 	}
-	w.epoch = epoch
+	defer w.epoch.Store(epoch)
 	w.off.Store(&off)
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -141,3 +141,36 @@ func TestAServerHearsOfAnotherProcessesChanges(t *testing.T) {
 		printsAs(t, []bool{server.SwitchedOff(&tool.Tool{Level: tool.L1}), server.SwitchedOff(&tool.Tool{Level: tool.L2})}, "[false true]")
 	})
 }
+
+func TestARequestMeetsEveryEarlierChange(t *testing.T) {
+	t.Parallel()
+	storetest.EachDatabase(t, func(t *testing.T, options store.Options) {
+		options.Serve = false // so that nothing watches for changes
+		ctx, server, command := t.Context(), storetest.Open(t, options), storetest.Open(t, options)
+		noError(t, server.AddUser(ctx, "", policy.User{Name: "olga", Role: policy.RoleOperator}))
+		noError(t, server.AddUser(ctx, "", policy.User{Name: "fay", Role: policy.RoleUser, Groups: []string{"finance"}}))
+		token, err := server.Issue(ctx, "", store.Credential{Kind: store.APIToken, User: "olga"})
+		noError(t, err)
+		_, err = server.User(ctx, "fay") // now cached
+		noError(t, err)
+		noError(t, command.UpdateUser(ctx, "", policy.User{Name: "fay", Role: policy.RoleUser}))
+		noError(t, command.Switch(ctx, "", "refund", true))
+
+		_, err = server.Holder(ctx, store.APIToken, store.HashSecret(token))
+		noError(t, err)
+		fay, err := server.User(ctx, "fay")
+		printsAs(t, []any{fay.Groups, server.Switches(), err}, "[[] [refund] <nil>]")
+	})
+}
+
+func TestEnablingAnAccountRevivesNoBrowser(t *testing.T) {
+	t.Parallel()
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		ctx, enabled := t.Context(), policy.User{Name: "ann", Role: policy.RoleUser}
+		noError(t, s.AddUser(ctx, "", enabled))
+		cookie, err := s.Issue(ctx, "", store.Credential{Kind: store.Cookie, User: "ann"})
+		noError(t, errors.Join(err, s.UpdateUser(ctx, "", policy.User{Name: "ann"}), s.UpdateUser(ctx, "", enabled)))
+		_, err = s.Holder(ctx, store.Cookie, store.HashSecret(cookie))
+		printsAs(t, err, orchestrator.ErrNotFound)
+	})
+}

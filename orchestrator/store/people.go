@@ -59,20 +59,18 @@ func (s *Store) AnyPassword(ctx context.Context) (found bool, err error) {
 	return found, err
 }
 
-// EditUser is UpdateUser that refuses to leave no admin. It also signs out an account that it disables,
-// so that enabling it again revives no old browser or link.
+// EditUser is UpdateUser that refuses to leave no admin.
 func (s *Store) EditUser(ctx context.Context, by string, u policy.User) error {
 	return s.write(ctx, func(t *tx) error {
 		if err := s.updateUser(t, by, u); err != nil {
 			return err
 		}
 		// Recording the change has locked out other nodes' changes, so two admins cannot demote each other.
-		if err := one(ctx, t, []any{new(string)}, `SELECT name FROM users WHERE role = 'admin' LIMIT 1`); errors.Is(err, orchestrator.ErrNotFound) {
+		err := one(ctx, t, []any{new(string)}, `SELECT name FROM users WHERE role = 'admin' LIMIT 1`)
+		if errors.Is(err, orchestrator.ErrNotFound) {
 			return refuse(orchestrator.Conflict, "last_admin", "%s is the only admin. Make somebody else an admin first.", u.Name)
-		} else if err != nil || u.Role != "" {
-			return err
 		}
-		return t.signOut(u.Name, "")
+		return err
 	})
 }
 
