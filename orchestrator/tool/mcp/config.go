@@ -21,7 +21,7 @@ type Config struct {
 	Env     map[string]string `yaml:"env" jsonschema_description:"The program's variables. Beyond these it gets only PATH, HOME and a few like them."`
 	Cwd     string            `yaml:"cwd" jsonschema_description:"The program's working folder. The default is the configuration's."`
 
-	URL     string       `yaml:"url" jsonschema_description:"The server's streamable HTTP endpoint."`
+	URL     string       `yaml:"url" jsonschema_description:"The server's streamable HTTP or SSE endpoint."`
 	Headers tool.Headers `yaml:"headers" jsonschema_description:"Sent with every request. One that holds {user.name}, {user.email}, {user.role} or {user.groups} is sent with calls only."`
 	OAuth   OAuth        `yaml:"oauth" jsonschema_description:"Options for countersign mcp login. Most servers need none."`
 
@@ -33,7 +33,7 @@ type Config struct {
 	Timeout string `yaml:"timeout" jsonschema_description:"How long a call may take. The default is 30s."`
 
 	// Other clients' keys.
-	Type          string   `yaml:"type" jsonschema_description:"stdio or http. It follows from command or url, so it may be left out."`
+	Type          string   `yaml:"type" jsonschema_description:"stdio, http or sse. It follows from command or url, so it may be left out."`
 	Transport     string   `yaml:"transport" jsonschema_description:"The same as type."`
 	TransportType string   `yaml:"transportType" jsonschema_description:"The same as type."`
 	ServerURL     string   `yaml:"serverUrl" jsonschema_description:"The same as url."`
@@ -52,6 +52,8 @@ type Config struct {
 	Dir string `yaml:"-"`
 	// DataDir is the folder under which OAuth tokens are kept.
 	DataDir string `yaml:"-"`
+
+	sse bool // the older HTTP transport
 }
 
 // OAuth is how Login presents itself to an authorisation server.
@@ -81,7 +83,8 @@ func (c Config) settled() (Config, error) {
 	}
 	timeout, err := parseTimeout(cmp.Or(c.Timeout, "0"))
 	c.SourceSettings.Timeout = cmp.Or(timeout, c.SourceSettings.Timeout)
-	return c, cmp.Or(err, c.checkTransport(), c.checkRest(), c.Headers.Check())
+	err = cmp.Or(err, c.settleTransport(), c.checkRest(), c.Headers.Check())
+	return c, err
 }
 
 // parseTimeout tells by its size whether a bare number is seconds or milliseconds. Clients use both.
@@ -98,7 +101,7 @@ func parseTimeout(text string) (time.Duration, error) {
 	return d, nil
 }
 
-func (c Config) checkTransport() error {
+func (c *Config) settleTransport() error {
 	if (c.Command == "") == (c.URL == "") {
 		return errors.New("give either command, for a program to start, or url, for a server that is running")
 	}
@@ -109,12 +112,15 @@ func (c Config) checkTransport() error {
 			if c.Command == "" {
 				return fmt.Errorf("type %s needs command, not url; remove the type or give a command", kind)
 			}
+		case "sse":
+			c.sse = true
+			fallthrough
 		case "http", "streamablehttp", "remote":
 			if c.URL == "" {
 				return fmt.Errorf("type %s needs url, not command; remove the type or give a url", kind)
 			}
 		default:
-			return fmt.Errorf("type %q is not supported, only stdio and http; most servers have a streamable HTTP endpoint at /mcp, so use that with type: http", kind)
+			return fmt.Errorf("type %q is not supported, only stdio, http and sse; most servers have a streamable HTTP endpoint at /mcp, so use that with type: http", kind)
 		}
 	}
 	return nil

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -37,13 +39,20 @@ type courier struct {
 	address *url.URL
 	headers tool.Headers
 	tokens  tokenFile
+
+	sse     bool
+	mailbox atomic.Pointer[url.URL]
 }
 
 func httpTransport(life context.Context, name string, c Config) sdk.Transport {
 	address, _ := url.Parse(c.URL) // New has checked it
-	client := &http.Client{Transport: &courier{life, name, address, c.Headers, tokensOf(name, c)}}
+	client := &http.Client{Transport: &courier{life: life, name: name, address: address, headers: c.Headers, tokens: tokensOf(name, c), sse: c.sse}}
 	// The SDK quotes its endpoint in errors, and a path or query may hold a key, so it gets neither.
-	return &sdk.StreamableClientTransport{Endpoint: address.Scheme + "://" + address.Host, HTTPClient: client, MaxEventSize: 3 * maxMessage}
+	endpoint := address.Scheme + "://" + address.Host
+	if c.sse {
+		return &sdk.SSEClientTransport{Endpoint: endpoint, HTTPClient: client, MaxEventSize: 3 * maxMessage}
+	}
+	return &sdk.StreamableClientTransport{Endpoint: endpoint, HTTPClient: client, MaxEventSize: 3 * maxMessage}
 }
 
 func (c *courier) RoundTrip(request *http.Request) (*http.Response, error) {
@@ -52,7 +61,7 @@ func (c *courier) RoundTrip(request *http.Request) (*http.Response, error) {
 	isCall := f != nil && !f.posted.Swap(true)
 	ctx, release := c.bound(request)
 	request = request.Clone(ctx)
-	request.URL = c.address
+	request.URL = cmp.Or(c.mailbox.Load(), c.address)
 	if user := c.address.User; user != nil {
 		password, _ := user.Password()
 		request.SetBasicAuth(user.Username(), password)
@@ -113,13 +122,16 @@ func (c *courier) receive(request *http.Request, response *http.Response, f *fli
 		flightID = f.id
 	}
 	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	streams := response.StatusCode/100 == 2 && mediaType == "text/event-stream"
 	switch status := response.StatusCode; {
-	case request.Method == http.MethodPost && status == http.StatusUnauthorized:
+	case (request.Method == http.MethodPost || c.sse) && status == http.StatusUnauthorized:
 		c.tokens.expire(request.Context(), strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer "))
 		return refusal{fmt.Errorf("the MCP server wants credentials (HTTP 401); run countersign mcp login %s, or correct its headers", c.name)}
 	case status/100 == 3:
-		return redirection(request, response)
-	case status/100 == 2 && mediaType == "text/event-stream":
+		return redirection(c.address, response)
+	case c.sse:
+		return c.receiveSSE(request, response, streams)
+	case streams:
 		response.Body = preserveEvents(response.Body, flightID)
 	default:
 		// A faulty body is found here, since in the SDK it would end the other calls too.
@@ -136,8 +148,7 @@ func (c *courier) receive(request *http.Request, response *http.Response, f *fli
 	return nil
 }
 
-func redirection(request *http.Request, response *http.Response) error {
-	from := request.URL
+func redirection(from *url.URL, response *http.Response) error {
 	if to, err := response.Location(); err == nil && to.Scheme == from.Scheme && to.Host == from.Host &&
 		strings.TrimSuffix(to.Path, "/") == strings.TrimSuffix(from.Path, "/") {
 		to.RawQuery, to.User = from.RawQuery, from.User

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,6 +44,8 @@ func (s *source) connect(life context.Context) (*link, error) {
 		config.URL = moved.to
 	case err != nil && life.Err() == nil && config.Command != "" && config.ProtocolVersion == "":
 		config.ProtocolVersion = lastHandshakeVersion // older programs may exit at server/discover
+	case err != nil && life.Err() == nil && !config.sse && config.looksLikeSSE():
+		config.sse = true
 	default:
 		return l, err
 	}
@@ -52,6 +55,9 @@ func (s *source) connect(life context.Context) (*link, error) {
 func (s *source) dial(life context.Context, config Config) (_ *link, err error) {
 	ctx, cut := context.WithCancel(life)
 	l := &link{cut: cut, ended: make(chan struct{}), flights: map[string]*flight{}, abandoned: map[string]time.Time{}}
+	if config.sse {
+		config.ProtocolVersion = cmp.Or(config.ProtocolVersion, lastHandshakeVersion)
+	}
 	var transport sdk.Transport
 	if config.Command == "" {
 		transport = httpTransport(ctx, s.name, config)

@@ -1,4 +1,4 @@
-// Package mcp offers the tools of a Model Context Protocol server, over stdio or streamable HTTP.
+// Package mcp offers the tools of a Model Context Protocol server, over stdio, streamable HTTP or SSE.
 package mcp
 
 import (
@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	startWait      = 5 * time.Second // how long Open waits if its context has no deadline
 	connectTimeout = 2 * time.Minute // npx and uvx may download the server first
 	listTimeout    = 30 * time.Second
 	pollInterval   = time.Minute // an HTTP server can go away or change without saying so
@@ -47,8 +46,7 @@ func New(name string, c Config) (tool.Source, error) {
 	return &source{name: name, config: c, recall: make(chan struct{}, 1), settled: make(chan struct{})}, nil
 }
 
-// Open implements tool.Source. It waits for the server until the deadline of ctx, or five seconds if
-// there is none, and then goes on trying in the background.
+// Open implements tool.Source. It waits for the server until ctx ends, and then goes on trying in the background.
 func (s *source) Open(ctx context.Context, report func(tool.Report)) {
 	if s.config.Disabled {
 		report(tool.Report{Notes: []string{"disabled in the configuration"}})
@@ -60,13 +58,8 @@ func (s *source) Open(ctx context.Context, report func(tool.Report)) {
 	s.work.Go(func() { s.supervise(life) })
 	s.mu.Unlock()
 
-	var patience <-chan time.Time
-	if _, bounded := ctx.Deadline(); !bounded {
-		patience = time.After(startWait)
-	}
 	select {
 	case <-s.settled:
-	case <-patience:
 	case <-ctx.Done():
 	}
 	s.mu.Lock()

@@ -26,6 +26,9 @@ func everyTransport(t *testing.T, test func(desk)) {
 		"http with sessions": func(t *testing.T) mcp.Config {
 			return mcp.Config{URL: serve(t, newShop().handler(sdk.StreamableHTTPOptions{})).URL}
 		},
+		"sse": func(t *testing.T) mcp.Config {
+			return mcp.Config{Type: "sse", URL: serve(t, newShop().sseHandler()).URL}
+		},
 		"stateless http": func(t *testing.T) mcp.Config {
 			return mcp.Config{URL: serve(t, newShop().handler(sdk.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true})).URL}
 		},
@@ -203,11 +206,11 @@ func TestConfig(t *testing.T) {
 		{mcp.Config{Type: "stdio", Command: "npx"}, ""},
 		{mcp.Config{Type: "streamableHttp", ServerURL: address}, ""},
 		{mcp.Config{Transport: "Streamable-HTTP", HTTPURL: address}, ""},
-		{mcp.Config{Type: "sse", URL: address, Disabled: true}, ""},
+		{mcp.Config{Type: "ws", URL: address, Disabled: true}, ""},
 		{mcp.Config{Command: "npx", Timeout: "soon"}, "length of time"},
 		{mcp.Config{}, "either command"},
 		{mcp.Config{Command: "npx", URL: address}, "either command"},
-		{mcp.Config{Type: "sse", URL: address}, "not supported"},
+		{mcp.Config{Type: "ws", URL: address}, "not supported"},
 		{mcp.Config{Type: "stdio", URL: address}, "needs command"},
 		{mcp.Config{URL: "localhost:9001"}, "not an HTTP address"},
 		{mcp.Config{Command: "npx", EnvFile: ".env"}, "envFile"},

@@ -44,8 +44,12 @@ func TestReferenceEverythingOverStdio(t *testing.T) {
 	tryEverything(open(t, mcp.Config{Command: reference(t, "mcp-server-everything")}))
 }
 
-func TestReferenceEverythingOverHTTP(t *testing.T) {
-	server := exec.CommandContext(t.Context(), reference(t, "mcp-server-everything"), "streamableHttp")
+func TestReferenceEverythingOverHTTP(t *testing.T) { tryEverythingAt(t, "streamableHttp", "/mcp") }
+
+func TestReferenceEverythingOverSSE(t *testing.T) { tryEverythingAt(t, "sse", "/sse") }
+
+func tryEverythingAt(t *testing.T, transport, path string) {
+	server := exec.CommandContext(t.Context(), reference(t, "mcp-server-everything"), transport)
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -57,7 +61,7 @@ func TestReferenceEverythingOverHTTP(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = server.Wait() })
-	tryEverything(open(t, mcp.Config{URL: "http://127.0.0.1:" + port + "/mcp"}))
+	tryEverything(open(t, mcp.Config{URL: "http://127.0.0.1:" + port + path}))
 }
 
 func tryEverything(d desk) {

@@ -111,24 +111,40 @@ func preserveLines(stream io.ReadCloser, stray io.Writer) io.ReadCloser {
 	})
 }
 
-// preserveEvents reads server-sent events.
-func preserveEvents(stream io.ReadCloser, flight string) io.ReadCloser {
-	var data []byte
+// rewriteEvents reads server-sent events. An event's head is its lines other than data and comments.
+func rewriteEvents(stream io.ReadCloser, rewrite func(head, data []byte) ([]byte, error)) io.ReadCloser {
+	var head, data []byte
 	return rewriteLines(stream, func(line []byte) ([]byte, error) {
-		if part, ok := bytes.CutPrefix(line, []byte("data:")); ok {
-			if data = append(append(data, part...), '\n'); len(data) > maxMessage {
-				return nil, errTooLarge
-			}
-			return nil, nil
+		switch part, isData := bytes.CutPrefix(line, []byte("data:")); {
+		case len(line) == 0:
+			defer func() { head, data = nil, nil }()
+			return rewrite(head, data)
+		case len(head)+len(data)+len(line) > maxMessage:
+			return nil, errTooLarge
+		case isData:
+			data = append(append(data, part...), '\n')
+		case line[0] != ':':
+			head = append(append(head, line...), '\n')
 		}
-		if len(line) > 0 {
-			return append(line, '\n'), nil
+		return nil, nil
+	})
+}
+
+// messageEvent returns the event that carries a message, or nil if data is none.
+func messageEvent(data []byte, flight string) []byte {
+	if message := preserve(data, flight); message != nil {
+		return fmt.Appendf(nil, "data: %s\n\n", message)
+	}
+	return nil
+}
+
+// preserveEvents keeps every event's head, by which the SDK resumes a stream.
+func preserveEvents(stream io.ReadCloser, flight string) io.ReadCloser {
+	return rewriteEvents(stream, func(head, data []byte) ([]byte, error) {
+		if event := messageEvent(data, flight); event != nil {
+			return append(head, event...), nil
 		}
-		message := preserve(data, flight)
-		if data = nil; message == nil {
-			return []byte("\n"), nil
-		}
-		return fmt.Appendf(nil, "data: %s\n\n", message), nil
+		return append(head, '\n'), nil
 	})
 }
 
