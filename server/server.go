@@ -62,7 +62,7 @@ func Open(ctx context.Context, options Options) (_ *Server, err error) {
 	if s.store, err = options.openStore(ctx, true); err != nil {
 		return nil, err
 	}
-	if s.tools, err = options.OpenTools(ctx); err != nil {
+	if s.tools, err = options.OpenTools(ctx, startUpPatience); err != nil {
 		return nil, err
 	}
 	for _, health := range s.tools.Health() {
@@ -78,9 +78,9 @@ func Open(ctx context.Context, options Options) (_ *Server, err error) {
 	}
 	s.echo = s.router()
 	s.jobs.Go(s.watchSockets)
-	s.jobs.Go(s.reviewWaitingCalls)
 	s.jobs.Go(s.applyRetention)
 	s.jobs.Go(s.deliverNotices)
+	s.startReview()
 	return s, nil
 }
 
@@ -121,26 +121,4 @@ func (s *Server) Close(ctx context.Context) (err error) {
 		err = errors.Join(err, s.store.Close())
 	}
 	return err
-}
-
-// reviewWaitingCalls moves waiting calls to the right inboxes after the rules have changed.
-func (s *Server) reviewWaitingCalls() {
-	const setting = "reviewed_rules"
-	reviewed, err := s.store.Setting(s.life, setting)
-	if err == nil && reviewed == s.rules.Key() {
-		return
-	}
-	for after := ""; err == nil; {
-		var sessions []string
-		if sessions, err = s.store.WaitingSessions(s.life, after, 64); len(sessions) == 0 {
-			break
-		}
-		after, err = sessions[len(sessions)-1], cmp.Or(s.engine.Review(sessions), s.life.Err())
-	}
-	if err == nil {
-		err = s.store.Set(s.life, setting, s.rules.Key())
-	}
-	if err != nil && s.life.Err() == nil {
-		s.log.Error("waiting calls were not all held to the new rules; each still is when it is decided", "error", err)
-	}
 }

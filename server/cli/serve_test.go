@@ -135,3 +135,19 @@ func TestServeRefusesWhatIsInUse(t *testing.T) {
 	in.fails("another Countersign is serving", serveArguments...)
 	install(t, "").fails("--addr", "serve", "--addr", strings.TrimPrefix(n.url, "http://"))
 }
+
+func TestInboxesFollowNewRulesFromTheFirstRequest(t *testing.T) {
+	t.Parallel()
+	in := install(t, "")
+	token, first := in.operator(), in.serve()
+	olga := servertest.NewClient(t, first.url, token)
+	for range 20 {
+		olga.NewChat().Card(refundFive)
+	}
+	first.stop()
+	in.config = in.ConfigFile(t, "rules: [{tool: refund, approvers: [finance]}]")
+	olga.URL = in.serve().url
+	if inbox := olga.Get("/api/approvals").Is(200).Body; strings.Contains(inbox, "refund") {
+		t.Errorf("somebody outside finance is still asked: %.200s", inbox)
+	}
+}
