@@ -114,7 +114,7 @@ func (s *step) askAgainIfChanged(c *call, can candidate, now card, redefined boo
 		s.issueCard(c, can, now)
 	}
 	refusal := stale(now.cause)
-	refusal.Reason = now.failure
+	refusal.Reason = c.Mask(can.tool.Display).Text(now.failure)
 	return refusal
 }
 
@@ -145,14 +145,16 @@ func (s *step) modify(c *call, edit candidate, o *order) error {
 	}
 	now, hold := cardOf(o.previewed), s.holdOf(c, edit)
 	if now.failure != "" {
-		refusal := refuse(Invalid, event.PreviewFailed, "The edit does not apply: %s", now.failure)
-		refusal.Reason = now.failure
+		why := c.Mask(edit.tool.Display).Text(now.failure)
+		refusal := refuse(Invalid, event.PreviewFailed, "The edit does not apply: %s", why)
+		refusal.Reason = why
 		return refusal
 	}
 	shown := digest(c, edit, now, c.Card.Seq)
 	if o.Type == Preview {
 		o.ack.CallID, o.ack.Definition, o.ack.Digest = c.ID, c.Definition, shown
-		o.ack.Arguments, o.ack.Preview = edit.tool.Display.Mask(edit.args.JSON), edit.tool.Display.Mask(now.preview)
+		mask := c.Mask(edit.tool.Display)
+		o.ack.Arguments, o.ack.Preview = mask.Arguments(edit.args.JSON), mask.Answer(now.preview)
 		o.ack.Hold, o.ack.Rule = &hold, edit.verdict.Rule
 		return nil
 	}

@@ -97,11 +97,11 @@ func (s *Server) listSessions(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	chats, err := s.store.Chats(c.Request().Context(), userOf(c).Name, before, pageSize+1)
+	chats, more, err := s.store.ChatPage(c.Request().Context(), userOf(c).Name, before, pageSize)
 	if err != nil {
 		return err
 	}
-	return writeJSON(c, http.StatusOK, map[string]any{"sessions": chats[:min(len(chats), pageSize)], "more": len(chats) > pageSize})
+	return writeJSON(c, http.StatusOK, map[string]any{"sessions": chats, "more": more})
 }
 
 func timeParam(c echo.Context, name string) (t time.Time, err error) {
@@ -166,7 +166,8 @@ func (s *Server) listQueue(queue store.Queue, name string) echo.HandlerFunc {
 		var shown []*event.Event
 		for _, v := range calls {
 			e := cmp.Or(v.Call.Start, v.Call.Card, v.Call.Proposal).Copy()
-			e.Arguments, e.Preview, e.Requester = v.Tool.Display.Mask(e.Arguments), v.Tool.Display.Mask(e.Preview), v.Requester
+			mask := v.Mask()
+			e.Arguments, e.Preview, e.Error, e.Requester = mask.Arguments(e.Arguments), mask.Answer(e.Preview), mask.Text(e.Error), v.Requester
 			shown = append(shown, e)
 		}
 		page[name] = shown

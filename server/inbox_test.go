@@ -3,9 +3,13 @@ package server_test
 import (
 	"fmt"
 	"html"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -15,6 +19,7 @@ import (
 	"github.com/countersign-dev/countersign/orchestrator/policy"
 	"github.com/countersign-dev/countersign/orchestrator/store"
 	"github.com/countersign-dev/countersign/orchestrator/store/storetest"
+	"github.com/countersign-dev/countersign/orchestrator/tool"
 	"github.com/countersign-dev/countersign/server/internal/servertest"
 )
 
@@ -170,5 +175,26 @@ func BenchmarkInbox(b *testing.B) {
 				approver.Get(route[1]).Is(200)
 			}
 		})
+	}
+}
+
+func TestAnApproverGetsNoSecretThatAPreviewQuotes(t *testing.T) {
+	t.Parallel()
+	var failing atomic.Bool
+	backend := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if failing.Load() {
+			w.WriteHeader(http.StatusConflict)
+		}
+		_, _ = io.WriteString(w, `{"effect":"tries open-sesame"}`)
+	}))
+	defer backend.Close()
+	d := servertest.Start(t, strings.Replace(secretTool, "fields:", `preview: {url: "`+backend.URL+`"}, fields:`, 1))
+	card, operator := d.Add("ann", policy.RoleUser).NewChat().Card(`unlock {"pin":"open-sesame"}`), d.Add("olga", policy.RoleOperator)
+	decision, edit := "/api/calls/"+card.CallID+"/decision", servertest.Frame{"type": "preview", "digest": card.Digest, "arguments": servertest.Frame{"pin": tool.Masked, "door": 2}}
+	answers := []string{operator.Get("/api/approvals").Body, operator.Post(decision, edit).Is(200).Body}
+	failing.Store(true)
+	answers = append(answers, operator.Post(decision, edit).Is(422).Body, operator.Decide(card, "confirm").Is(409).Body, operator.Get("/api/approvals").Body)
+	for _, answer := range answers {
+		pageHas(t, answer, []string{"tries"}, "sesame")
 	}
 }
