@@ -69,8 +69,9 @@ var routeAccess = map[string]access{
 
 	"GET /":                              {actors, 200, ""},
 	"GET /chats":                         {signedIn, 200, ""},
-	"GET /palette":                       {signedIn, 200, ""},
-	"GET /palette/form":                  {actors, 200, "?tool=refund"},
+	"GET /switches":                      {signedIn, 200, ""},
+	"POST /palette":                      {signedIn, 200, "{}"},
+	"POST /palette/form":                 {actors, 200, `{"tool":"refund"}`},
 	"GET /chat/:session":                 {owner, 200, ""},
 	"GET /chat/:session/earlier":         {owner, 200, "?before=3"},
 	"GET /chat/:session/ws":              {owner, 101, ""},
@@ -156,7 +157,7 @@ func TestEveryRouteAsEveryone(t *testing.T) {
 	t.Parallel()
 	d := servertest.Start(t, embedConfig+fmt.Sprintf(`limits: {messages_per_minute: 10000, pending_per_user: 1000}
 rules: [{tool: note, level: L3, grant: 1h}]
-oidc: {issuer: "http://%s", client_id: test}`, servertest.FreeAddress(t)))
+oidc: {issuer: "http://%s", client_id: test, default_role: user}`, servertest.FreeAddress(t)))
 	ownerClient, operator := d.Add("owner", policy.RoleUser), d.Add("operator", policy.RoleOperator)
 	for name, role := range map[string]policy.Role{"stranger": policy.RoleUser, "spare": policy.RoleUser, "admin": policy.RoleAdmin, "auditor": policy.RoleAuditor, "disabled": ""} {
 		d.Add(name, role)

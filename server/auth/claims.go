@@ -39,7 +39,7 @@ func (c claims) complete(o *config.OIDC) bool {
 // precedence picks the role of somebody in several groups.
 var precedence = []policy.Role{policy.RoleAdmin, policy.RoleOperator, policy.RoleAuditor, policy.RoleUser}
 
-// user has no role if the configuration gives roles to some groups only, and c names none of them.
+// user has no role unless the configuration gives one to a group of c's, or to everybody.
 func (c claims) user(o *config.OIDC) policy.User {
 	u := policy.User{Groups: c.groups(groupsClaim(o)), Role: o.DefaultRole}
 	if verified := c.get("email_verified"); verified != false && verified != "false" {
@@ -51,9 +51,6 @@ func (c claims) user(o *config.OIDC) policy.User {
 			u.Role = role
 			break
 		}
-	}
-	if len(o.Roles) == 0 {
-		u.Role = cmp.Or(u.Role, policy.RoleUser)
 	}
 	return u
 }

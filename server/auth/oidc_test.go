@@ -83,7 +83,7 @@ func TestClaimsMakeTheAccount(t *testing.T) {
 			object{"https://example.com/name": "王芳", "realm_access": object{"roles": "staff"}},
 			policy.User{Name: "王芳", Role: policy.RoleUser, Groups: []string{"staff"}},
 		},
-		"unverified email": {config.OIDC{}, object{"email": "boss@example.com", "email_verified": false}, policy.User{Name: "u1", Role: policy.RoleUser}},
+		"unverified email": {config.OIDC{DefaultRole: policy.RoleUser}, object{"email": "boss@example.com", "email_verified": false}, policy.User{Name: "u1", Role: policy.RoleUser}},
 		"default role":     {config.OIDC{Roles: roles, DefaultRole: policy.RoleAuditor}, nil, policy.User{Name: "u1", Role: policy.RoleAuditor}},
 	} {
 		if got, err := signIn(t, tt.settings, tt.claims, nil); err != nil || !reflect.DeepEqual(got.User, tt.want) || got.Subject != "u1" {

@@ -169,6 +169,7 @@ func TestFaults(t *testing.T) {
 		{"database: mysql://me:hunter2!@db", "1: database: this must be a postgres:// URL"},
 		{"embed: {origins: ['https://a.example'], secret: hunter2!}", "1: embed.secret: this is short"},
 		{"embed: {origins: ['*']}", "1: embed.origins[0]: this must be a plain"},
+		{"oidc: {issuer: 'https://a.example', client_id: a}", "1: oidc: nobody could sign in"},
 		{"oidc: {issuer: 'https://a.example', client_id: a, default_role: boss}", "1: oidc.default_role: this is not a role"},
 		{"notify:\n  - slack: hunter2!", "2: notify[0].slack: this is not a usable URL"},
 		{"notify:\n  - {wecom: 'https://a.example', events: [done]}", "2: notify[0].events: this is not one of the choices"},

@@ -48,6 +48,8 @@ func (l *loader) checkOIDC(o *OIDC) {
 	}
 	if o.DefaultRole != "" {
 		o.DefaultRole = l.role("oidc.default_role", o.DefaultRole)
+	} else if len(o.Roles) == 0 {
+		l.fail("oidc", errors.New("nobody could sign in; give groups their roles, or set default_role to admit everybody whom the provider signs in"))
 	}
 }
 
