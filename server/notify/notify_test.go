@@ -164,3 +164,21 @@ func TestALeaseEndsAndAttemptsAreBounded(t *testing.T) {
 		}
 	})
 }
+
+func TestNoticesOutlastAChangeOfSettings(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, options store.Options) {
+		address, hits := receiver(t, answering(200, ""))
+		config := Config{Webhook: address, Secret: testSecret}
+		d := newDesk(t, options, config, config)
+		d.pause()
+		id := d.ask(`{"amount":50}`)
+		d.stop()
+		config.Language, config.IncludeArguments = "zh", true
+		newDesk(t, options, config, config)
+		for range 2 {
+			if _, data := next(t, hits).notice(t); data.CallID != id {
+				t.Errorf("got a notice of %s", data.CallID)
+			}
+		}
+	})
+}

@@ -10,16 +10,18 @@ import (
 // target is one place with its own queue of notices.
 type target struct {
 	Config
-	key    string // in the database; it outlasts a reordered configuration, and shows no secret
+	key    string // in the database; it outlasts any change but that of the address, and shows no secret
 	name   string // in the log
 	atOnce int
 	send   func(context.Context, message) error
 }
 
 func targetsOf(configs []Config) (targets []target) {
+	repeats := map[[2]string]int{}
 	for i, c := range configs {
 		add := func(kind, address string, atOnce int, send func(context.Context, message) error) {
-			key := tool.Hash(tool.JSON([]any{kind, address, c.Language, c.IncludeArguments}))
+			key := tool.Hash(tool.JSON([]any{kind, address, repeats[[2]string{kind, address}]}))
+			repeats[[2]string{kind, address}]++
 			targets = append(targets, target{Config: c, key: key, name: fmt.Sprintf("notify[%d].%s", i, kind), atOnce: atOnce, send: send})
 		}
 		for kind, address := range c.addresses() {
