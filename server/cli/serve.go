@@ -22,7 +22,7 @@ import (
 
 type serveCommand struct {
 	Addr  string        `help:"The address to listen on." default:"127.0.0.1:8080" env:"COUNTERSIGN_ADDR"`
-	Grace time.Duration `help:"How long a stop waits for running writes." default:"60s"`
+	Grace time.Duration `help:"The longest that a stop waits for running writes. By default each has its tool's whole timeout."`
 }
 
 const (
@@ -62,9 +62,12 @@ func (c serveCommand) Run(e *env) error {
 			e.log.Info("stopping once running writes have finished")
 		}
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), c.Grace)
+	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	if unfinished := app.Close(ctx); errors.Is(unfinished, context.DeadlineExceeded) {
+	if c.Grace > 0 {
+		time.AfterFunc(c.Grace, cancel)
+	}
+	if unfinished := app.Close(ctx); errors.Is(unfinished, context.Canceled) {
 		e.log.Warn("some writes were still running; their outcomes will be recorded as unknown")
 	} else {
 		err = errors.Join(err, unfinished)
