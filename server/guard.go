@@ -83,7 +83,7 @@ func hostName(host string) string {
 func (s *Server) clientAddress() echo.IPExtractor {
 	trust := []echo.TrustOption{echo.TrustLoopback(false), echo.TrustLinkLocal(false), echo.TrustPrivateNet(false)}
 	for _, proxy := range s.config.TrustedProxies {
-		_, network, _ := net.ParseCIDR(proxy.Prefix.String())
+		_, network, _ := net.ParseCIDR(proxy.String())
 		trust = append(trust, echo.TrustIPRange(network))
 	}
 	return echo.ExtractIPFromXFFHeader(trust...)

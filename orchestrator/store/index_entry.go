@@ -86,7 +86,7 @@ func Waited(c *event.Call) (_ time.Duration, decided bool) {
 func (r CallRecord) terms() terms {
 	t := terms{}
 	t.addText(r.text())
-	for _, name := range []string{r.Call.Tool, ""} {
+	for _, name := range []string{r.Tool, ""} {
 		for _, status := range []event.Status{r.Status, ""} {
 			t.addFacet(kindCall, name, string(status), string(r.Level))
 			t.addFacet(kindCall, name, string(status), "")
@@ -109,7 +109,7 @@ func (r CallRecord) people() []string {
 // text is what a search reads of a call. It has no secret, or a search could guess one.
 func (r CallRecord) text() string {
 	const mostArguments, mostResult = 16 << 10, 1 << 10
-	parts := append(r.people(), r.Call.Tool, r.Rule, r.Reason(), valuesOf(r.Mask().Arguments(r.Proposal.Arguments), mostArguments))
+	parts := append(r.people(), r.Tool, r.Rule, r.Reason(), valuesOf(r.Mask().Arguments(r.Proposal.Arguments), mostArguments))
 	if !bytes.Equal(r.Arguments, r.Proposal.Arguments) {
 		parts = append(parts, valuesOf(r.Mask().Arguments(r.Arguments), mostArguments))
 	}

@@ -131,7 +131,8 @@ func roundTrip(ctx context.Context, m model.Model) (complaint string, err error)
 	if err != nil || len(reply.Calls) == 0 {
 		return "answered without calling the tool; check that the model and its server support tool calls", err
 	}
-	if _, err := probe.Accept([]byte(reply.Calls[0].Arguments), anyone); err != nil || reply.Calls[0].Tool != probe.Name {
+	_, misfit := probe.Accept([]byte(reply.Calls[0].Arguments), anyone)
+	if valid := misfit == nil && reply.Calls[0].Tool == probe.Name; !valid {
 		return "made an invalid tool call; a larger model may do better", nil
 	}
 	result, _ := probe.Run(ctx, tool.Call{})
