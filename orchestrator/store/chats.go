@@ -31,6 +31,22 @@ func (s *Store) Chats(ctx context.Context, owner string, before time.Time, most 
 		FROM sessions WHERE owner = ? AND active > 0 AND active < ? ORDER BY active DESC LIMIT ?`, owner, before.UnixMilli(), most)
 }
 
+// ChatPage is about size of Chats, and whether there are more. It never ends among chats that were last used
+// in the same millisecond, so the page before its last chat's time skips none.
+func (s *Store) ChatPage(ctx context.Context, owner string, before time.Time, size int) (chats []Chat, more bool, err error) {
+	for most := size + 1; ; most *= 2 {
+		if chats, err = s.Chats(ctx, owner, before, most); err != nil || len(chats) <= size {
+			return chats, false, err
+		}
+		if tied := slices.IndexFunc(chats[size:], func(c Chat) bool { return c.Active.Before(chats[size-1].Active) }); tied >= 0 {
+			return chats[:size+tied], true, nil
+		}
+		if len(chats) < most {
+			return chats, false, nil
+		}
+	}
+}
+
 // Rename sets a chat's title.
 func (s *Store) Rename(ctx context.Context, session, title string) error {
 	if title = cleanTitle(title); title == "" {
