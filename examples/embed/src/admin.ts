@@ -1,12 +1,11 @@
 // The site as it would be with no assistant. A real one would call its backend; this one's data is the tab's.
 
-/** @typedef {{id: number, name: string, plan: string, status: string, seats: number}} Customer */
+type Customer = { id: number; name: string; plan: string; status: string; seats: number };
 
-/** @type {Record<string, number>} Dollars for one seat and month. */
-export const prices = { free: 0, team: 12, business: 30 };
+/** Dollars for one seat and month. */
+export const prices: Record<string, number> = { free: 0, team: 12, business: 30 };
 
-/** @type {Customer[]} */
-let customers = JSON.parse(sessionStorage.getItem("customers") ?? "null") ?? [
+let customers: Customer[] = JSON.parse(sessionStorage.getItem("customers") ?? "null") ?? [
   { id: 101, name: "Alder Books", plan: "team", status: "active", seats: 14 },
   { id: 102, name: "Bluefin Freight", plan: "business", status: "overdue", seats: 62 },
   { id: 103, name: "Cedar Clinic", plan: "free", status: "trial", seats: 3 },
@@ -17,19 +16,18 @@ let customers = JSON.parse(sessionStorage.getItem("customers") ?? "null") ?? [
   { id: 108, name: "Heron Legal", plan: "business", status: "active", seats: 31 },
 ];
 
-const form = /** @type {HTMLFormElement} */ (document.querySelector("form"));
+const form = document.querySelector("form") as HTMLFormElement;
 
-export const route = () => (location.hash === "#revenue" ? "revenue" : "customers");
+export const route = (): string => (location.hash === "#revenue" ? "revenue" : "customers");
 
-export const filter = () => /** @type {Record<string, string>} */ (Object.fromEntries(new FormData(form)));
+export const filter = () => Object.fromEntries(new FormData(form)) as Record<string, string>;
 
-/** @param {Record<string, string>} wanted */
-export function setFilter(wanted) {
+export function setFilter(wanted: Record<string, string>): void {
   for (const name of Object.keys(filter())) form[name].value = wanted[name] ?? "";
   draw();
 }
 
-export function shown() {
+export function shown(): Customer[] {
   const { text = "", plan, status } = filter();
   return customers.filter(
     (c) =>
@@ -39,38 +37,34 @@ export function shown() {
   );
 }
 
-export function revenue() {
+export function revenue(): { plan: string; customers: number; revenue: number }[] {
   return Object.entries(prices).map(([plan, price]) => {
     const paying = customers.filter((c) => c.plan === plan && c.status !== "trial");
     return { plan, customers: paying.length, revenue: paying.reduce((sum, c) => sum + c.seats * price, 0) };
   });
 }
 
-/** @param {number} id */
-function customer(id) {
+function customer(id: number): Customer {
   const found = customers.find((c) => c.id === id);
   if (!found) throw new Error(`There is no customer ${id}.`);
   return found;
 }
 
-/** @param {number} id @param {string} plan */
-export function setPlan(id, plan) {
+export function setPlan(id: number, plan: string): { name: string; previous: string; plan: string } {
   const { name, plan: previous } = customer(id);
   customer(id).plan = plan;
   draw(id);
   return { name, previous, plan };
 }
 
-/** @param {number} id */
-export function remove(id) {
+export function remove(id: number): { deleted: string } {
   const { name } = customer(id);
   customers = customers.filter((c) => c.id !== id);
   draw();
   return { deleted: name };
 }
 
-/** @param {Record<string, string | number>} record */
-function row(record) {
+function row(record: Record<string, string | number>): HTMLTableRowElement {
   const tr = document.createElement("tr");
   for (const [column, value] of Object.entries(record)) {
     const span = Object.assign(document.createElement("span"), { className: column, textContent: String(value) });
@@ -80,8 +74,8 @@ function row(record) {
   return tr;
 }
 
-/** @param {number} [changed] the customer to point out */
-function draw(changed) {
+/** Draws the page, pointing out the customer that has changed. */
+function draw(changed?: number): void {
   sessionStorage.setItem("customers", JSON.stringify(customers));
   for (const section of document.querySelectorAll("section")) section.hidden = section.id !== route();
   for (const link of document.querySelectorAll("a")) link.ariaCurrent = link.hash === `#${route()}` ? "page" : null;
