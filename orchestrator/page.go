@@ -48,22 +48,36 @@ type localPage struct {
 	gone      chan struct{}
 }
 
-func (f *Feed) offer(functions []PageFunction) error {
+// PageTools checks a page's functions as a connection's offer is checked, and returns them as tools.
+func (e *Engine) PageTools(functions []PageFunction) (*tool.Set, error) {
+	tools, _, err := e.checkFunctions(functions)
+	return tools, err
+}
+
+func (e *Engine) checkFunctions(functions []PageFunction) (*tool.Set, []byte, error) {
 	text, err := json.Marshal(functions, json.Deterministic(true))
 	if len(functions) > maxPageFunctions || len(text) > maxPageBytes {
-		return refuse(TooLarge, "", "A connection may offer %d functions, in %d bytes. Offer those of the current view only.", maxPageFunctions, maxPageBytes)
+		return nil, nil, refuse(TooLarge, "", "A connection may offer %d functions, in %d bytes. Offer those of the current view only.", maxPageFunctions, maxPageBytes)
 	}
 	for _, function := range functions {
-		if f.engine.config.Tools.Tools().Get(function.Name) != nil {
-			return refuse(Invalid, "", "%q is the name of a server tool. Rename the page function.", function.Name)
+		if e.config.Tools.Tools().Get(function.Name) != nil {
+			return nil, nil, refuse(Invalid, "", "%q is the name of a server tool. Rename the page function.", function.Name)
 		}
 	}
 	var tools *tool.Set
 	if err == nil {
-		tools, err = f.engine.pageSet(text)
+		tools, err = e.pageSet(text)
 	}
 	if err != nil {
-		return refuse(Invalid, "", "The page functions were not registered: %v.", err)
+		return nil, nil, refuse(Invalid, "", "The page functions were not registered: %v.", err)
+	}
+	return tools, text, nil
+}
+
+func (f *Feed) offer(functions []PageFunction) error {
+	tools, text, err := f.engine.checkFunctions(functions)
+	if err != nil {
+		return err
 	}
 	f.mu.Lock()
 	if f.page == nil && !f.closed {

@@ -1,17 +1,14 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/countersign-dev/countersign/orchestrator"
 	"github.com/countersign-dev/countersign/orchestrator/store"
-	"github.com/countersign-dev/countersign/orchestrator/tool"
 	"github.com/countersign-dev/countersign/templates/chat"
 	"github.com/countersign-dev/countersign/templates/ui"
 )
@@ -30,8 +27,9 @@ func (s *Server) chatRoutes(e *echo.Echo) {
 	e.POST("/chat/:session/attachments", s.addAttachment, s.signedIn)
 	e.GET("/chat/:session/attachments/:id", s.serveAttachment, s.signedIn)
 	e.GET("/chats", s.showChats, s.signedIn)
-	e.GET("/palette", s.showPalette, s.signedIn)
-	e.GET("/palette/form", s.showToolDialog, s.signedIn)
+	e.GET("/switches", s.showSwitchedOff, s.signedIn)
+	e.POST("/palette", s.showPalette, s.signedIn)
+	e.POST("/palette/form", s.showToolDialog, s.signedIn)
 }
 
 func (s *Server) showChat(c echo.Context) (err error) {
@@ -57,7 +55,7 @@ func (s *Server) showChat(c echo.Context) (err error) {
 
 // chatView is a session's last turns. The zero session is a chat that has not begun.
 func (s *Server) chatView(c echo.Context, session orchestrator.Session) (view chat.View, err error) {
-	view = chat.View{Session: s.chatSession(session), Models: s.engine.Models(), Demo: s.options.Demo}
+	view = chat.View{Session: s.chatSession(session), Models: s.engine.Models(), Demo: s.options.Demo, Off: s.switchedOffFor(userOf(c))}
 	var window store.Window
 	if session.Seq > 0 {
 		window, err = s.store.Window(c.Request().Context(), session, session.Seq, turnsShown)
@@ -148,38 +146,14 @@ func (s *Server) chatList(c echo.Context, current string) (list chat.List, err e
 	if err != nil {
 		return list, err
 	}
-	chats, err := s.store.Chats(ctx, owner, before, chatsListed+1)
-	list.More = len(chats) > chatsListed
-	for _, listed := range chats[:min(len(chats), chatsListed)] {
+	chats, more, err := s.store.ChatPage(ctx, owner, before, chatsListed)
+	list.More = more
+	for _, listed := range chats {
 		list.Chats = append(list.Chats, store.ChatHit{Chat: listed})
 	}
 	return list, err
 }
 
-// showPalette lists the visitor's tools that match what follows a "/", those named so first.
-func (s *Server) showPalette(c echo.Context) error {
-	const most = 50
-	query := strings.ToLower(c.QueryParam("q"))
-	var named, described []*tool.Tool
-	for _, t := range s.engine.Tools(userOf(c)) {
-		if strings.Contains(strings.ToLower(t.Name), query) {
-			named = append(named, t)
-		} else if strings.Contains(strings.ToLower(t.Description+" "+t.Display.Summary.In(ui.Chinese)), query) {
-			described = append(described, t)
-		}
-	}
-	slices.SortStableFunc(named, func(a, b *tool.Tool) int {
-		return cmp.Compare(strings.Index(strings.ToLower(a.Name), query), strings.Index(strings.ToLower(b.Name), query))
-	})
-	found := slices.Concat(named, described)
-	return s.render(c, http.StatusOK, chat.Palette(found[:min(len(found), most)]))
-}
-
-func (s *Server) showToolDialog(c echo.Context) error {
-	for _, t := range s.engine.Tools(userOf(c)) {
-		if t.Name == c.QueryParam("tool") {
-			return s.render(c, http.StatusOK, chat.ToolDialog(t))
-		}
-	}
-	return orchestrator.ErrNotFound
+func (s *Server) showSwitchedOff(c echo.Context) error {
+	return s.render(c, http.StatusOK, ui.SwitchedOff(s.switchedOffFor(userOf(c)), false))
 }

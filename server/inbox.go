@@ -69,7 +69,7 @@ func queueFilter(c echo.Context, queue store.Queue) (store.QueueFilter, error) {
 }
 
 func (s *Server) inboxList(ctx context.Context, filter store.QueueFilter) (l inbox.List, err error) {
-	l.Filter = filter
+	l.Filter, l.Off = filter, s.switchedOffFor(filter.Viewer)
 	if l.Counts, err = s.queueLengths(ctx, filter.Viewer, store.ToDecide, store.AllWaiting, store.ToSettle); err != nil {
 		return l, err
 	}

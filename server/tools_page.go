@@ -8,6 +8,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/countersign-dev/countersign/orchestrator/policy"
 	"github.com/countersign-dev/countersign/orchestrator/store"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
 	"github.com/countersign-dev/countersign/templates/people"
@@ -61,11 +62,17 @@ func (s *Server) showTools(c echo.Context) error {
 		}
 	}
 	slices.SortFunc(page.Sources, func(a, b people.Source) int { return strings.Compare(a.Name, b.Name) })
-	for _, name := range s.store.Switches() {
-		if t := s.tools.Tools().Get(name); name == store.AllWrites || t != nil && t.OfferedTo(u) {
-			page.Off = append(page.Off, name)
-		}
-	}
+	page.Off = s.switchedOffFor(u)
 	page.Shown = onePage(&page.Listing, tools, toolText)
 	return s.render(c, http.StatusOK, people.Tools(page))
+}
+
+// switchedOffFor lists the switches that are off, but for those of tools that u is not offered.
+func (s *Server) switchedOffFor(u policy.User) (off []string) {
+	for _, name := range s.store.Switches() {
+		if t := s.tools.Tools().Get(name); name == store.AllWrites || t != nil && t.OfferedTo(u) {
+			off = append(off, name)
+		}
+	}
+	return off
 }

@@ -44,6 +44,15 @@ func Title(ctx context.Context, v View) string {
 
 var placeholder = regexp.MustCompile(`\{[^{}]+\}`)
 
+// About says what a tool does: its description or, for a reader of another language than the English
+// that descriptions are written in for models, its summary in that language with the blanks left open.
+func About(ctx context.Context, t *tool.Tool) string {
+	if language := ui.Language(ctx); language == ui.Chinese && t.Display.Summary[language] != "" {
+		return placeholder.ReplaceAllString(t.Display.Summary[language], "…")
+	}
+	return t.Description
+}
+
 // title alternates the summary's own words with the values that fill it.
 func (v View) title(ctx context.Context, arguments jsontext.Value) (parts []string) {
 	const longest = 120
@@ -110,6 +119,16 @@ func (v View) unfolded() bool {
 	}
 	asked := c.Level == policy.L1 && (v.Unfolded || c.Proposal.By != "")
 	return asked || v.Tool.Display.Chart != nil || v.Tool.View != nil || value.MayHoldImage(c.End.Result)
+}
+
+// receiptHasResult reports whether a card that ended well shows its result, for want of a preview.
+func (v View) receiptHasResult() bool {
+	return v.Call.Card != nil && v.Tool != nil && len(v.Call.Preview()) == 0
+}
+
+// settles reports whether the viewer is shown the arguments and asked what became of the call.
+func (v View) settles(ctx context.Context) bool {
+	return !v.quiet() && v.Call.Unsettled() && ui.User(ctx).Operates()
 }
 
 // others lists the latest calls to the same tool that this one could be mistaken for.

@@ -28,6 +28,7 @@ type List struct {
 	Calls             []card.View
 	Next              *store.QueueItem // where the next page begins, if there is one
 	Grants            []store.Grant
+	Off               []string // the switches that are off
 }
 
 // Opened is the call beside the list.

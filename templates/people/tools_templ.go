@@ -68,7 +68,7 @@ func Tools(c Catalogue) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = switchedOff(c.Off, ui.User(ctx).Role == policy.RoleAdmin).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = ui.SwitchedOff(c.Off, ui.User(ctx).Role == policy.RoleAdmin).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

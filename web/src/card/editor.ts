@@ -85,6 +85,13 @@ export class Editor {
     showProblems(this.form, reading, problems);
     this.effect.replaceChildren(...effect);
     this.wait(false);
+    this.keepInView();
+  }
+
+  /** An effect or a problem that takes more room pushes the buttons down. The field being typed in comes first. */
+  private keepInView(): void {
+    if (!this.form.contains(document.activeElement)) return;
+    for (const part of [this.submit, document.activeElement]) part?.scrollIntoView({ block: "nearest" });
   }
 }
 

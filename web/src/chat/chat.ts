@@ -6,6 +6,7 @@ import "./prose.css";
 import { mountCards } from "../card";
 import { find } from "../ui/dom";
 import { morph } from "../ui/morph";
+import { request } from "../ui/request";
 import { announce } from "../ui/toast";
 import { mountActions } from "./actions";
 import { Attention } from "./attention";
@@ -63,12 +64,19 @@ export class Chat {
     this.scroll = new Scroll(root, () => this.session);
     this.attention = new Attention(root, this.scroll);
     this.outbox = new Outbox(find(".outbox", root), this.connection, () => this.scroll.toEnd());
-    this.composer = new Composer(root, this.connection, this.send, () => {
-      this.scroll.toEnd();
-      host.changed?.();
-    });
+    this.composer = new Composer(
+      root,
+      this.connection,
+      this.send,
+      () => this.functions,
+      () => {
+        this.scroll.toEnd();
+        host.changed?.();
+      },
+    );
     mountCards(root, this.connection.send);
     mountActions(root, this.connection, this.composer, this.send);
+    document.addEventListener("visibilitychange", () => document.hidden || this.refreshSwitches());
 
     for (const message of this.outbox.left()) {
       this.send(message).catch((error: Error) => {
@@ -137,7 +145,16 @@ export class Chat {
     if (this.attention.update(patch.news ?? [])) this.host.changed?.();
     if (wasWorking && !patch.working) this.announceAnswer();
     for (const call of patch.finished ?? []) this.host.finished?.(call);
+    // Switches are no part of a chat's log, but a denial may be due to one, and a success may end one.
+    const shown = find(".switched-off", this.root).childElementCount > 0;
+    if (patch.finished?.some(({ status }) => shown || status === "denied")) this.refreshSwitches();
     if (patch.deleted) this.host.gone();
+  }
+
+  private refreshSwitches(): void {
+    request("/switches")
+      .then(async (response) => morph(find(".switched-off", this.root), await response.text(), "innerHTML"))
+      .catch(() => {}); // the gate goes by the switches whatever the page says
   }
 
   /** Streaming text is not read out as it comes, which would be noise. */

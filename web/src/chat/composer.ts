@@ -4,6 +4,7 @@ import { t } from "../ui/page";
 import { Attachments } from "./attachments";
 import { complain } from "./complain";
 import type { Connection } from "./connection";
+import type { PageFunction } from "./functions";
 import type { Message } from "./outbox";
 import { Palette } from "./palette";
 import { keep, recall } from "./storage";
@@ -28,6 +29,7 @@ export class Composer {
     root: HTMLElement,
     private readonly connection: Connection,
     private readonly send: (message: Message) => Promise<void>,
+    functions: () => PageFunction[],
     called: () => void,
   ) {
     const form = find<HTMLFormElement>(".composer", root);
@@ -38,7 +40,7 @@ export class Composer {
       connection,
       () => this.picker.selectedOptions[0]?.dataset.images !== undefined,
     );
-    this.palette = new Palette(root, this.field, called);
+    this.palette = new Palette(root, this.field, functions, called);
 
     this.draftKey = `draft ${connection.session}`;
     this.write(this.field.value || recall(this.draftKey, ""));

@@ -2,6 +2,7 @@ import { find, on } from "../ui/dom";
 import { composing } from "../ui/keys";
 import { request } from "../ui/request";
 import { complain } from "./complain";
+import type { PageFunction } from "./functions";
 
 /** Lists the person's tools while the composer holds "/" and one word, and opens the chosen tool's form. */
 export class Palette {
@@ -13,6 +14,7 @@ export class Palette {
   constructor(
     root: HTMLElement,
     private readonly field: HTMLTextAreaElement,
+    private readonly functions: () => PageFunction[],
     called: () => void,
   ) {
     this.list = find(".palette", root);
@@ -50,10 +52,14 @@ export class Palette {
     return option !== null;
   }
 
+  private ask(route: string, tool: string, signal?: AbortSignal): Promise<Response> {
+    return request(route, { method: "POST", body: JSON.stringify({ tool, functions: this.functions() }), signal });
+  }
+
   private search(q: string): void {
     this.searching?.abort();
     this.searching = new AbortController();
-    this.found = request(`/palette?${new URLSearchParams({ q })}`, { signal: this.searching.signal })
+    this.found = this.ask("/palette", q, this.searching.signal)
       .then(async (response) => {
         this.list.innerHTML = await response.text();
         this.list.hidden = !this.list.firstElementChild;
@@ -91,7 +97,7 @@ export class Palette {
   }
 
   private async choose(option: HTMLElement): Promise<void> {
-    const response = await request(`/palette/form?${new URLSearchParams({ tool: option.dataset.tool ?? "" })}`);
+    const response = await this.ask("/palette/form", option.dataset.tool ?? "");
     this.holder.innerHTML = await response.text();
     if (/^[/、]\S*$/.test(this.field.value)) this.field.value = "";
     this.field.dispatchEvent(new Event("input"));

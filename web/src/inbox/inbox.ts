@@ -19,7 +19,6 @@ interface Frame {
 export class Inbox {
   private readonly list = find("#inbox-queue");
   private readonly pane = document.getElementById("inbox-call");
-  private readonly title = document.title;
   private socket: Socket;
   private count?: number;
   /** The call that the pane shows, which trails the opened one until its markup arrives. */
@@ -109,7 +108,6 @@ export class Inbox {
       if (count > (this.count ?? count)) announce(t("inbox.js.count", { N: count }));
       this.count = count;
       showCount(count);
-      document.title = count > 0 ? `(${count}) ${this.title}` : this.title;
     }
     if (queue) {
       morph(this.list, queue, "innerHTML");

@@ -6,6 +6,7 @@ import { Sidebar } from "../chat/sidebar";
 import { find, on } from "../ui/dom";
 import { url } from "../ui/page";
 import { request } from "../ui/request";
+import { setTabTitle } from "../ui/title";
 
 const root = find("#chat");
 const heading = find(".chat-head h1");
@@ -23,7 +24,7 @@ const sidebar = new Sidebar(() => chat.session);
 function setTitle(title: string | undefined): void {
   if (!title) return;
   heading.textContent = title;
-  document.title = `${title} · Countersign`;
+  setTabTitle({ text: `${title} · Countersign` });
 }
 
 function refresh(): void {
