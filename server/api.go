@@ -22,6 +22,7 @@ func (s *Server) apiRoutes(e *echo.Echo) {
 
 	e.POST("/api/sessions", s.createSession, s.signedIn)
 	e.GET("/api/sessions", s.listSessions, s.signedIn)
+	e.GET("/api/search", s.searchChats, s.signedIn)
 	e.PATCH("/api/sessions/:session", s.renameSession, s.signedIn)
 	e.DELETE("/api/sessions/:session", s.deleteSession, s.signedIn)
 	e.GET("/api/sessions/:session/events", s.listEvents, s.signedIn)
@@ -204,4 +205,13 @@ func (s *Server) listModels(c echo.Context) error {
 		models = append(models, map[string]any{"name": m.Name, "images": m.Images})
 	}
 	return writeJSON(c, http.StatusOK, map[string]any{"models": models})
+}
+
+func (s *Server) searchChats(c echo.Context) error {
+	const most = 50
+	hits, err := s.store.SearchChats(c.Request().Context(), userOf(c).Name, c.QueryParam("q"), most+1)
+	if err != nil {
+		return err
+	}
+	return writeJSON(c, http.StatusOK, map[string]any{"sessions": hits[:min(len(hits), most)], "more": len(hits) > most})
 }

@@ -29,7 +29,6 @@ func (s *Server) auditRoutes(e *echo.Echo) {
 	e.GET("/audit/export.csv", s.auditExport(export.CSV, "text/csv; charset=utf-8"), auditors)
 	e.GET("/audit/export.jsonl", s.auditExport(export.JSONLines, "application/jsonl"), auditors)
 	e.GET("/audit/:call", s.auditCall, auditors)
-	e.GET("/api/search", s.searchChats, s.signedIn)
 }
 
 // auditQuery reads the search form.
@@ -129,13 +128,4 @@ func (s *Server) auditExport(format export.Format, mediaType string) echo.Handle
 		header.Del("Content-Disposition")
 		return err
 	}
-}
-
-func (s *Server) searchChats(c echo.Context) error {
-	const most = 50
-	hits, err := s.store.SearchChats(c.Request().Context(), userOf(c).Name, c.QueryParam("q"), most+1)
-	if err != nil {
-		return err
-	}
-	return writeJSON(c, http.StatusOK, map[string]any{"sessions": hits[:min(len(hits), most)], "more": len(hits) > most})
 }

@@ -33,8 +33,8 @@ var safetyHeaders = http.Header{
 // rebinding, and writes and sockets from other origins, which defeats request forgery.
 func (s *Server) guard() echo.MiddlewareFunc {
 	origins := http.NewCrossOriginProtection()
-	if s.public.Host != "" {
-		_ = origins.AddTrustedOrigin(s.public.Scheme + "://" + s.public.Host) // the configuration has checked it
+	if origin := s.publicOrigin(); origin != "" {
+		_ = origins.AddTrustedOrigin(origin) // the configuration has checked it
 	}
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -97,10 +98,12 @@ func (s *Server) signIn(c echo.Context, name, label string, lifetime time.Durati
 
 // siteOf is the address at which a request's sender reaches the server, sub-path included.
 func (s *Server) siteOf(c echo.Context) string {
-	if s.public.Host != "" {
-		return s.public.Scheme + "://" + s.public.Host + s.base
-	}
-	return c.Scheme() + "://" + c.Request().Host + s.base
+	return cmp.Or(s.publicOrigin(), c.Scheme()+"://"+c.Request().Host) + s.base
+}
+
+// publicOrigin is empty without public_url.
+func (s *Server) publicOrigin() string {
+	return (&url.URL{Scheme: s.public.Scheme, Host: s.public.Host}).String()
 }
 
 // setCookie removes the cookie if lifetime is negative.

@@ -27,8 +27,8 @@ func (s *Server) deliverNotices() {
 
 // site is the address at which people reach the server, sub-path included.
 func (s *Server) site(ctx context.Context) (string, error) {
-	if s.public.Host != "" {
-		return s.public.Scheme + "://" + s.public.Host + s.base, nil
+	if origin := s.publicOrigin(); origin != "" {
+		return origin + s.base, nil
 	}
 	served, err := s.store.Setting(ctx, SiteSetting)
 	return cmp.Or(served, s.base), err

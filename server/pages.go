@@ -4,14 +4,17 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
 
 	"github.com/countersign-dev/countersign/orchestrator"
+	"github.com/countersign-dev/countersign/orchestrator/event"
 	"github.com/countersign-dev/countersign/templates/ui"
 )
 
@@ -78,4 +81,22 @@ func (s *Server) translated(c echo.Context, told *orchestrator.Error) *orchestra
 	worded := *told
 	worded.Message = ui.Explain(s.pageContext(c), string(told.Code), string(told.Cause), told.Message)
 	return &worded
+}
+
+// refusalFor is a refusal that pages word by its cause.
+func refusalFor(code orchestrator.Code, cause event.Cause) *orchestrator.Error {
+	return &orchestrator.Error{Code: code, Cause: cause, Message: ui.T(context.Background(), "ui.cause."+string(cause))}
+}
+
+// formProblem words an error for the form that caused it, and gives the status to answer with.
+func (s *Server) formProblem(c echo.Context, err error) (int, string) {
+	if err == nil {
+		return http.StatusOK, ""
+	}
+	if wait, ok := errors.AsType[throttled](err); ok {
+		c.Response().Header().Set("Retry-After", strconv.Itoa(wait.seconds))
+		return http.StatusTooManyRequests, ui.T(s.pageContext(c), "people.throttled", "Seconds", wait.seconds)
+	}
+	told := s.explain(c, err)
+	return statusOf[told.Code], s.translated(c, told).Message
 }

@@ -122,3 +122,12 @@ func (s *Server) Close(ctx context.Context) (err error) {
 	}
 	return err
 }
+
+// recoverBackup makes a backup that was put in place by hand safe to serve.
+func (s *Server) recoverBackup(ctx context.Context) error {
+	r, err := s.store.Recover(ctx)
+	if r.Restored && err == nil {
+		s.log.Warn("this database was restored from a backup; calls that were open in it wait in the inbox as unknown", "calls", r.Unknown)
+	}
+	return err
+}

@@ -1,12 +1,9 @@
 package server
 
 import (
-	"context"
 	"errors"
 	"math"
-	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -17,7 +14,6 @@ import (
 	"github.com/countersign-dev/countersign/orchestrator/store"
 	"github.com/countersign-dev/countersign/server/auth"
 	"github.com/countersign-dev/countersign/templates/people"
-	"github.com/countersign-dev/countersign/templates/ui"
 )
 
 // knownCookie holds an auth.BrowserMark. It outlasts signing out.
@@ -35,24 +31,6 @@ func (s *Server) peopleRoutes(e *echo.Echo) {
 	s.singleSignOnRoutes(e)
 	s.accountRoutes(e)
 	s.adminRoutes(e)
-}
-
-// refusalFor is a refusal that pages word by its cause.
-func refusalFor(code orchestrator.Code, cause event.Cause) *orchestrator.Error {
-	return &orchestrator.Error{Code: code, Cause: cause, Message: ui.T(context.Background(), "ui.cause."+string(cause))}
-}
-
-// formProblem words an error for the form that caused it, and gives the status to answer with.
-func (s *Server) formProblem(c echo.Context, err error) (int, string) {
-	if err == nil {
-		return http.StatusOK, ""
-	}
-	if wait, ok := errors.AsType[throttled](err); ok {
-		c.Response().Header().Set("Retry-After", strconv.Itoa(wait.seconds))
-		return http.StatusTooManyRequests, ui.T(s.pageContext(c), "people.throttled", "Seconds", wait.seconds)
-	}
-	told := s.explain(c, err)
-	return statusOf[told.Code], s.translated(c, told).Message
 }
 
 // localRoute returns next if it can only lead to this server, and else the first page.

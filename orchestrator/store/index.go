@@ -149,7 +149,7 @@ func (s *Store) readStretch(ctx context.Context, p *stretch) error {
 func (s *Store) indexedCall(ctx context.Context, id string) (e entry, call *event.Call, err error) {
 	err = one(ctx, s, entryFields(&e), `SELECT `+entryColumns+` FROM entries WHERE session_id = ? AND call_id = ? ORDER BY seq DESC LIMIT 1`, event.SessionOf(id), id)
 	if err == nil {
-		call, err = s.callBetween(ctx, id, e.seq, e.lastSeq)
+		call, err = foldCall(ctx, s, id, e.seq, e.lastSeq)
 	}
 	if errors.Is(err, orchestrator.ErrNotFound) {
 		return entry{}, &event.Call{}, nil

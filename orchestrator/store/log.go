@@ -98,13 +98,9 @@ func (s *Store) TokensUsed(ctx context.Context, user string, day time.Time) (tok
 func (s *Store) Call(ctx context.Context, id string) (call *event.Call, requester string, err error) {
 	head, err := s.Session(ctx, event.SessionOf(id))
 	if err == nil {
-		call, err = s.callBetween(ctx, storable(id), 0, head.Seq)
+		call, err = foldCall(ctx, s, storable(id), 0, head.Seq)
 	}
 	return call, head.Owner, err
-}
-
-func (s *Store) callBetween(ctx context.Context, id string, first, last int64) (*event.Call, error) {
-	return foldCall(ctx, s, id, first, last)
 }
 
 func foldCall(ctx context.Context, q querier, id string, first, last int64) (*event.Call, error) {

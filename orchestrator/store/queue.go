@@ -144,7 +144,7 @@ func (s *Store) QueueLength(ctx context.Context, f QueueFilter) (n int, err erro
 
 // QueuedCall folds a queue's call as it stood when it was listed.
 func (s *Store) QueuedCall(ctx context.Context, item QueueItem) (*event.Call, error) {
-	return s.callBetween(ctx, item.CallID, item.FirstSeq, item.LastSeq)
+	return foldCall(ctx, s, item.CallID, item.FirstSeq, item.LastSeq)
 }
 
 // Grant lets calls that match one rule skip their card in one chat.

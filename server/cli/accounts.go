@@ -115,7 +115,7 @@ func (c userLink) Run(e *env) error {
 	} else if u.Role == "" {
 		return fmt.Errorf("%s is disabled; give it a role with countersign user set", c.Name)
 	}
-	served, err := accounts.Setting(e.ctx, siteSetting)
+	served, err := accounts.Setting(e.ctx, server.SiteSetting)
 	if err != nil {
 		return err
 	}

@@ -25,11 +25,7 @@ type serveCommand struct {
 	Grace time.Duration `help:"The longest that a stop waits for running writes. By default each has its tool's whole timeout."`
 }
 
-const (
-	linkLifetime = time.Hour
-	// siteSetting keeps the address last served, for the links that other commands print.
-	siteSetting = server.SiteSetting
-)
+const linkLifetime = time.Hour
 
 func (c serveCommand) Run(e *env) error {
 	go manageMemory(e.ctx)
@@ -130,7 +126,7 @@ func (e *env) welcome(accounts *store.Store, options server.Options, site string
 	if options.AllModels()[0].Name == server.OfflineModel {
 		fmt.Fprintln(e.stdout, "No model is set, so the offline planner answers. To use one, set OPENAI_API_KEY or OPENAI_BASE_URL, or models in the configuration.")
 	}
-	if err := accounts.Set(e.ctx, siteSetting, site); err != nil {
+	if err := accounts.Set(e.ctx, server.SiteSetting, site); err != nil {
 		return err
 	}
 	if can, err := accounts.AnyoneCanSignIn(e.ctx); err != nil || can && !options.Demo {
