@@ -63,12 +63,17 @@ func (o Options) StoreOptions() store.Options {
 	return store.Options{Dir: o.DataDir, URL: o.Config.Database, Log: o.Log, Notices: notify.Subscriptions(o.Config.Notify)}
 }
 
-// sourceTimeout is how long start-up waits for a source. One that is slower joins when it is ready.
-const sourceTimeout = 15 * time.Second
+// Patience is how long to wait for a source of tools. One that is slower joins when it is ready.
+type Patience struct {
+	Server  time.Duration // for one that is running already
+	Program time.Duration // for an MCP server that must first be started, and perhaps downloaded
+}
+
+var startUpPatience = Patience{Server: 3 * time.Second, Program: 10 * time.Second}
 
 // OpenTools registers every tool and reaches every source. A source that is down is no error: see
 // the registry's Health. Close the registry when done.
-func (o Options) OpenTools(ctx context.Context) (*tool.Registry, error) {
+func (o Options) OpenTools(ctx context.Context, patience Patience) (*tool.Registry, error) {
 	o = o.withDefaults()
 	registry := &tool.Registry{}
 	for _, fixed := range []struct {
@@ -81,11 +86,17 @@ func (o Options) OpenTools(ctx context.Context) (*tool.Registry, error) {
 			}
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, sourceTimeout)
-	defer cancel()
 	var opening sync.WaitGroup
 	for name, source := range o.Config.Sources(o.DataDir) {
-		opening.Go(func() { registry.Open(ctx, name, source) })
+		wait := patience.Server
+		if o.Config.MCPServers[name].Command != "" {
+			wait = patience.Program
+		}
+		opening.Go(func() {
+			ctx, cancel := context.WithTimeout(ctx, wait)
+			defer cancel()
+			registry.Open(ctx, name, source)
+		})
 	}
 	opening.Wait()
 	return registry, nil

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/alecthomas/kong"
 
@@ -171,7 +172,7 @@ func (e *env) store() (*store.Store, server.Options, error) {
 
 // tools opens every source for the length of the command.
 func (e *env) tools(options server.Options) (*tool.Registry, error) {
-	registry, err := options.OpenTools(e.ctx)
+	registry, err := options.OpenTools(e.ctx, server.Patience{Server: 15 * time.Second, Program: time.Minute})
 	if err == nil {
 		e.closers = append(e.closers, registry.Close)
 	}
