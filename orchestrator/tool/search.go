@@ -16,12 +16,12 @@ func Search(tools []*Tool, query string, most int) []*Tool {
 	for _, word := range words(query) {
 		var having []*Tool
 		for _, t := range tools {
-			if t.keywords()[word] > 0 {
+			if t.weigh(word) > 0 {
 				having = append(having, t)
 			}
 		}
 		for _, t := range having {
-			scores[t] += t.keywords()[word] * math.Log(1+float64(len(tools))/float64(len(having)))
+			scores[t] += t.weigh(word) * math.Log(1+float64(len(tools))/float64(len(having)))
 		}
 	}
 	var found []*Tool
@@ -39,6 +39,18 @@ func Search(tools []*Tool, query string, most int) []*Tool {
 	return found[:min(most, len(found))]
 }
 
+// weigh counts the start of a keyword, such as "repo" or "dir", for half.
+func (t *Tool) weigh(word string) float64 {
+	const shortestStart = 3
+	weight := t.keywords()[word]
+	for keyword, whole := range t.keywords() {
+		if len(word) >= shortestStart && strings.HasPrefix(keyword, word) {
+			weight = max(weight, whole/2)
+		}
+	}
+	return weight
+}
+
 func (t *Tool) indexKeywords() {
 	t.keywords = sync.OnceValue(func() map[string]float64 {
 		weights := map[string]float64{}
@@ -52,13 +64,14 @@ func (t *Tool) indexKeywords() {
 	})
 }
 
-// words splits at punctuation and camelCase, drops plural endings, and cuts Chinese into pairs of characters.
+// words splits at punctuation and camelCase, drops fillers and endings, and cuts Chinese into pairs of characters.
 func words(text string) (list []string) {
 	var word []rune
 	flush := func() {
-		if len(word) > 0 {
-			list, word = append(list, singular(strings.ToLower(string(word)))), word[:0]
+		if lower := strings.ToLower(string(word)); lower != "" && !slices.Contains(fillers, lower) {
+			list = append(list, stem(lower))
 		}
+		word = word[:0]
 	}
 	var previous rune
 	for _, r := range text {
@@ -81,9 +94,20 @@ func words(text string) (list []string) {
 	return list
 }
 
-func singular(word string) string {
-	if stem, ok := strings.CutSuffix(word, "ies"); ok {
-		return stem + "y"
+var fillers = strings.Fields("a an the of to for and my")
+
+// stem makes the forms of an English word alike: ship, ships, shipped and shipping.
+func stem(word string) string {
+	const shortest = 3
+	for _, ending := range []string{"ies", "ied", "ings", "ing", "ed", "es", "s", "e", "y"} {
+		if start, ok := strings.CutSuffix(word, ending); ok && len(start) >= shortest {
+			word = start
+			break
+		}
 	}
-	return strings.TrimRight(word, "es")
+	letters := []rune(word)
+	if n := len(letters); n > shortest && letters[n-1] == letters[n-2] && unicode.IsLetter(letters[n-1]) {
+		letters = letters[:n-1]
+	}
+	return string(letters)
 }
