@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
@@ -9,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/go-json-experiment/json"
@@ -26,7 +28,8 @@ const (
 const maxNameBytes = 256
 
 type compiled struct {
-	schema      Schema
+	schema      func() (Schema, error)
+	schemaText  jsontext.Value // what schema is compiled from
 	offered     jsontext.Value
 	definition  jsontext.Value
 	fingerprint string
@@ -35,10 +38,31 @@ type compiled struct {
 
 // Compile checks a tool and fills in its defaults. The result must not be changed.
 func Compile(t Tool) (*Tool, error) {
+	prepared, err := prepare(t)
+	if err == nil {
+		err = prepared.Verify()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return prepared, nil
+}
+
+// prepare is Compile without its costly part: the schema is compiled when it is first needed.
+func prepare(t Tool) (*Tool, error) {
 	if err := t.compile(); err != nil {
 		return nil, fmt.Errorf("tool %q: %w", t.Name, err)
 	}
 	return &t, nil
+}
+
+// Verify reports a faulty schema, with which no arguments are accepted. Only the tools of a very
+// large source are registered before this is known.
+func (t *Tool) Verify() error {
+	if _, err := t.schema(); err != nil {
+		return fmt.Errorf("tool %q: its parameters are not a usable JSON Schema: %w", t.Name, err)
+	}
+	return nil
 }
 
 func (t *Tool) compile() (err error) {
@@ -61,8 +85,8 @@ func (t *Tool) compile() (err error) {
 	if err := t.Parameters.Compact(); err != nil || t.Parameters.Kind() != '{' {
 		return errors.New("its parameters are not a JSON Schema object")
 	}
-	if t.schema, err = CompileSchema(t.Parameters); err != nil {
-		return fmt.Errorf("its parameters are not a usable JSON Schema: %w", err)
+	if text := t.Parameters; !bytes.Equal(text, t.schemaText) {
+		t.schemaText, t.schema = text, sync.OnceValues(func() (Schema, error) { return CompileSchema(text) })
 	}
 	if t.offered, err = t.withoutBound(); err != nil {
 		return err
@@ -110,12 +134,20 @@ func (t *Tool) Accept(text []byte, asking policy.User) (Arguments, error) {
 		args, err = t.bind(args, asking)
 	}
 	if err == nil {
-		err = t.schema.Validate(args)
+		err = t.validate(args)
 	}
 	if err == nil && t.Check != nil {
 		err = t.check(args)
 	}
 	return args, err
+}
+
+func (t *Tool) validate(args Arguments) error {
+	schema, err := t.schema()
+	if err != nil {
+		return errors.New("this tool's schema is faulty, so it cannot be used; ask an admin to run countersign check")
+	}
+	return schema.Validate(args)
 }
 
 func (t *Tool) check(args Arguments) (err error) {

@@ -45,7 +45,7 @@ func NewSet(source string, tools ...Definer) (*Set, error) {
 	for _, definer := range tools {
 		t, err := definer.Define()
 		if err == nil {
-			err = set.add(source, t)
+			err = set.add(source, t, Compile)
 		}
 		if err != nil {
 			return nil, err
@@ -54,9 +54,9 @@ func NewSet(source string, tools ...Definer) (*Set, error) {
 	return set, nil
 }
 
-func (s *Set) add(source string, t Tool) error {
+func (s *Set) add(source string, t Tool, compile func(Tool) (*Tool, error)) error {
 	t.Source = source
-	compiled, err := Compile(t)
+	compiled, err := compile(t)
 	if err != nil {
 		return err
 	}
@@ -120,6 +120,10 @@ func (r *Registry) Add(source string, tools ...Definer) error {
 	return nil
 }
 
+// compiledAtOnce is how many bytes of one source's schemas are compiled before they are needed.
+// Compiling all of a large, recursive API would take seconds and hundreds of megabytes.
+const compiledAtOnce = 512 << 10
+
 // Open follows a source until Close. A faulty tool is left out, with a note in the source's Health.
 func (r *Registry) Open(ctx context.Context, name string, source Source) {
 	r.mu.Lock()
@@ -128,8 +132,12 @@ func (r *Registry) Open(ctx context.Context, name string, source Source) {
 	r.mu.Unlock()
 	source.Open(ctx, func(report Report) {
 		set, notes := &Set{}, slices.Clone(report.Notes)
+		compile, size := Compile, 0
 		for _, t := range report.Tools {
-			if err := set.add(name, t); err != nil {
+			if size += len(t.Parameters); size > compiledAtOnce {
+				compile = prepare
+			}
+			if err := set.add(name, t, compile); err != nil {
 				notes = append(notes, "skipped "+err.Error())
 			}
 		}

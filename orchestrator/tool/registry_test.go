@@ -84,3 +84,36 @@ func TestOfferedTo(t *testing.T) {
 		}
 	}
 }
+
+func TestAFaultySchemaLateInAHugeSourceAcceptsNothing(t *testing.T) {
+	var registry tool.Registry
+	var source changing
+	registry.Open(t.Context(), "huge", &source)
+	faulty := []byte(`{"type":"text"}`)
+	source.report(tool.Report{Tools: []tool.Tool{
+		{Name: "early", Run: echo, Parameters: faulty},
+		{Name: "long", Run: echo, Parameters: []byte(`{"required":["a"],"description":"` + strings.Repeat("x", 1<<20) + `"}`)},
+		{Name: "late", Run: echo, Parameters: faulty},
+	}})
+	if got := listed(registry.Tools()); got != "huge.long huge.late" {
+		t.Fatal(got)
+	}
+	for _, registered := range registry.Tools().All() {
+		if _, err := registered.Accept([]byte(`{}`), policy.User{}); err == nil {
+			t.Errorf("%s accepted arguments that do not fit", registered.Name)
+		}
+		if err := registered.Verify(); (err != nil) != (registered.Name == "late") {
+			t.Errorf("%s: %v", registered.Name, err)
+		}
+	}
+}
+
+func TestACompiledToolGivenOtherParametersIsCompiledAgain(t *testing.T) {
+	first, _ := tool.Compile(tool.Tool{Name: "a", Run: echo})
+	changed := *first
+	changed.Parameters = []byte(`{"required":["order"]}`)
+	second, _ := tool.Compile(changed)
+	if _, err := second.Accept([]byte(`{}`), policy.User{}); err == nil {
+		t.Error("the earlier schema was used")
+	}
+}

@@ -45,6 +45,9 @@ func (e *env) checkSources(options server.Options, registry *tool.Registry) (fau
 	table := e.table("TOOL", "LEVEL", "SOURCE")
 	for _, t := range registry.Tools().All() {
 		fmt.Fprintf(table, "%s\t%s\t%s\n", t.Name, t.Level, t.Source)
+		if err := t.Verify(); err != nil {
+			faults = errors.Join(faults, fmt.Errorf("%s: %w; correct it at its source, or exclude it", options.Config.WhereSource(t.Source), err))
+		}
 		if t.Undo != nil && registry.Tools().Get(t.Undo.Tool) == nil {
 			faults = errors.Join(faults, fmt.Errorf("the undo of %s names %q, which is not a tool; use its full name, as listed", t.Name, t.Undo.Tool))
 		}

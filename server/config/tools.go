@@ -27,7 +27,7 @@ func (l *loader) tools(f *File) (tools []tool.Definer) {
 		l.checkParameters(join(path, "parameters"), c.Parameters)
 		t, err := httptool.New(c)
 		if err == nil && len(l.faults) == faults {
-			_, err = tool.NewSet("", t)
+			t, err = l.compile(path, t)
 		}
 		l.fail(path, err)
 		tools, levels[c.Name] = append(tools, t), c.Settings
@@ -78,29 +78,37 @@ func (l *loader) checkParameters(path string, schema jsontext.Value) {
 		l.fail(path, errors.New("this must be the JSON Schema of an object; write {type: object, properties: {…}}"))
 		return
 	}
-	faults := len(l.faults)
-	if l.checkKeywords(path, schema, true); len(l.faults) > faults {
-		return
+	l.checkKeywords(path, schema, true)
+}
+
+// compile returns the tool with its schema compiled, so that the registry need not do that again.
+// It reports a fault in the schema itself, at its line.
+func (l *loader) compile(path string, t tool.Tool) (tool.Tool, error) {
+	set, err := tool.NewSet("", t)
+	if err == nil {
+		return *set.All()[0], nil
 	}
-	_, err := tool.CompileSchema(schema)
-	if invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err); ok {
-		if cause, ok := errors.AsType[*jsonschema.ValidationError](invalid.Err); ok {
-			for len(cause.Causes) > 0 {
-				cause = cause.Causes[0]
-			}
-			for _, token := range cause.InstanceLocation {
-				if i, err := strconv.Atoi(token); err == nil && l.lines[index(path, i)] > 0 {
-					path = index(path, i)
-				} else {
-					path = join(path, token)
-				}
-			}
-			err = errors.New(cause.ErrorKind.LocalizedString(message.NewPrinter(language.English)))
+	invalid, ok := errors.AsType[*jsonschema.SchemaValidationError](err)
+	if !ok {
+		return t, err
+	}
+	cause, ok := errors.AsType[*jsonschema.ValidationError](invalid.Err)
+	if !ok {
+		return t, err
+	}
+	for len(cause.Causes) > 0 {
+		cause = cause.Causes[0]
+	}
+	path = join(path, "parameters")
+	for _, token := range cause.InstanceLocation {
+		if i, err := strconv.Atoi(token); err == nil && l.lines[index(path, i)] > 0 {
+			path = index(path, i)
+		} else {
+			path = join(path, token)
 		}
 	}
-	if err != nil {
-		l.fail(path, fmt.Errorf("this is not usable JSON Schema (%w); correct it", err))
-	}
+	l.fail(path, fmt.Errorf("this is not usable JSON Schema (%s); correct it", cause.ErrorKind.LocalizedString(message.NewPrinter(language.English))))
+	return t, nil
 }
 
 var (
