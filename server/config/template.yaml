@@ -8,7 +8,7 @@
 models:
   - name: main
     base_url: "${OPENAI_BASE_URL:-https://api.openai.com/v1}"
-    model: "${OPENAI_MODEL:-gpt-5-mini}"
+    model: "${OPENAI_MODEL:-gpt-5.4-mini}"
     api_key: "${OPENAI_API_KEY:-}"
 
 system_prompt: You help the support desk.
