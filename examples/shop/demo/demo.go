@@ -23,6 +23,7 @@ func Shop(options shop.Options) func(ctx context.Context, dataDir string) (cli.D
 				{Name: "agent", Role: policy.RoleUser},
 				{Name: "approver1", Role: policy.RoleOperator, Groups: finance},
 				{Name: "approver2", Role: policy.RoleOperator, Groups: finance},
+				{Name: "approver3", Role: policy.RoleOperator, Groups: finance}, // so that an approver's own request can get two confirms
 			},
 		}, nil
 	}
