@@ -150,7 +150,10 @@ func (e *Engine) Do(ctx context.Context, u policy.User, session string, command 
 func (e *Engine) submit(session string, o *order) {
 	err := o.check()
 	if err == nil && o.startsWork() && o.hops == 0 {
-		err = e.throttle(o.by.Name)
+		if err = e.throttle(o.by.Name); err != nil && e.taken(session, o) {
+			o.done(&o.ack, nil)
+			return
+		}
 	}
 	if err == nil && e.life.Err() != nil {
 		err = errClosing
@@ -161,6 +164,18 @@ func (e *Engine) submit(session string, o *order) {
 	if err != nil {
 		o.done(nil, err)
 	}
+}
+
+// taken reports whether an order is a repeat of one that is stored. Refusing it would say that it was lost.
+func (e *Engine) taken(session string, o *order) bool {
+	if o.ID == "" {
+		return false
+	}
+	if _, err := e.Session(e.life, o.by, session); err != nil {
+		return false
+	}
+	seen, _ := e.config.Store.HasClientID(e.life, session, o.ID)
+	return seen
 }
 
 var errClosing = refuse(Unavailable, "", "The server is restarting. Try again in a moment.")

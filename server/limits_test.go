@@ -224,3 +224,15 @@ func TestLimitOnWrongPasswords(t *testing.T) {
 	}
 	stranger.Post("/signin", "name=ann&password=not-the-password").Is(429)
 }
+
+func TestAResentMessageIsAcknowledgedPastTheRate(t *testing.T) {
+	t.Parallel()
+	d := servertest.Start(t, "limits: {messages_per_minute: 1}")
+	chat, stranger := d.Add("ann", policy.RoleUser).NewChat(), d.Add("sam", policy.RoleUser)
+	path, first := chat.Path+"/messages", servertest.Frame{"id": "1", "text": "hello"}
+	chat.Post(path, first).Is(202)
+	chat.Post(path, servertest.Frame{"id": "2", "text": "hello"}).Is(429)
+	chat.Post(path, first).Is(202)
+	stranger.Post(path, first).Is(404)
+	stranger.Post(path, first).Is(429)
+}
