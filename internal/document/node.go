@@ -3,13 +3,13 @@
 package document
 
 import (
+	"bytes"
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/countersign-dev/countersign/orchestrator/tool"
 )
 
 // Kind is a type of value.
@@ -149,34 +149,32 @@ func Scalar(text string, line int) *Node {
 }
 
 // JSON writes the node as compact JSON.
-func (n *Node) JSON() jsontext.Value {
+func (n *Node) JSON() jsontext.Value { return n.appendJSON(nil) }
+
+func (n *Node) appendJSON(text []byte) []byte {
 	switch {
 	case n.Is(Map):
-		members := make([]tool.Member, len(n.Members))
-		for i, m := range n.Members {
-			members[i] = tool.Member{Name: m.Key, Value: m.Value.JSON()}
+		text = append(text, '{')
+		for _, m := range n.Members {
+			text, _ = jsontext.AppendQuote(text, m.Key)
+			text = append(m.Value.appendJSON(append(text, ':')), ',')
 		}
-		return tool.Object(members)
+		return append(bytes.TrimSuffix(text, []byte(",")), '}')
 	case n.Is(List):
-		list := jsontext.Value{'['}
-		for i, item := range n.Items {
-			if i > 0 {
-				list = append(list, ',')
-			}
-			list = append(list, item.JSON()...)
+		text = append(text, '[')
+		for _, item := range n.Items {
+			text = append(item.appendJSON(text), ',')
 		}
-		return append(list, ']')
+		return append(bytes.TrimSuffix(text, []byte(",")), ']')
 	case n.Is(String):
-		return tool.String(n.Text)
+		text, _ = jsontext.AppendQuote(text, n.Text)
+		return text
 	case n.Is(Bool):
-		return jsontext.Value(strings.ToLower(n.Text))
+		return append(text, strings.ToLower(n.Text)...)
 	case n.Is(Number):
 		parts := number.FindStringSubmatch(n.Text)
-		whole := strings.ReplaceAll(parts[2], "_", "")
-		if whole == "" {
-			whole = "0"
-		}
-		return jsontext.Value(parts[1] + strings.TrimSuffix(whole+"."+parts[3], ".") + parts[4])
+		whole := cmp.Or(strings.ReplaceAll(parts[2], "_", ""), "0")
+		return append(text, parts[1]+strings.TrimSuffix(whole+"."+parts[3], ".")+parts[4]...)
 	}
-	return jsontext.Value("null")
+	return append(text, "null"...)
 }

@@ -1,7 +1,7 @@
 package openapi
 
 import (
-	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 
@@ -14,18 +14,20 @@ var typeNames = map[string]string{
 	"file": "string", "int": "integer", "long": "integer", "float": "number", "double": "number", "bool": "boolean",
 }
 
-// unquoted matches the keywords that take a number or a boolean.
-var unquoted = regexp.MustCompile(`^(min|max|exclusive|multipleOf|uniqueItems)`)
+// unquoted lists the keywords that take a number or a boolean.
+var unquoted = strings.Fields(`multipleOf minimum maximum exclusiveMinimum exclusiveMaximum minLength maxLength
+	minItems maxItems uniqueItems minProperties maxProperties`)
 
 // modernize rewrites what OpenAPI, or a careless generator, spells differently from JSON Schema 2020-12.
 func (c *converter) modernize(schema *node) {
 	modernizeType(schema)
 	for i, m := range schema.Members {
-		if m.Value.Is(document.String) && unquoted.MatchString(m.Key) {
+		if m.Value.Is(document.String) && slices.Contains(unquoted, m.Key) {
 			schema.Members[i].Value = document.Scalar(m.Value.Text, m.Line)
 		}
 	}
-	for limit, exclusive := range map[string]string{"minimum": "exclusiveMinimum", "maximum": "exclusiveMaximum"} {
+	for _, pair := range [][2]string{{"minimum", "exclusiveMinimum"}, {"maximum", "exclusiveMaximum"}} {
+		limit, exclusive := pair[0], pair[1]
 		if flag := schema.Get(exclusive); flag.Is(document.Bool) && flag.True() {
 			set(schema, exclusive, schema.Get(limit))
 			set(schema, limit, nil)
@@ -38,22 +40,27 @@ func (c *converter) modernize(schema *node) {
 		set(schema, "anyOf", schema.Get("oneOf"))
 		set(schema, "oneOf", nil)
 	}
-	if _, err := regexp.Compile(schema.Get("pattern").String()); err != nil {
-		c.advise("the pattern %q is left for the server to check, since Go's regular expressions cannot", schema.Get("pattern").String())
-		set(schema, "pattern", nil)
+	if pattern := schema.Get("pattern").String(); pattern != "" {
+		if _, err := syntax.Parse(pattern, syntax.Perl); err != nil {
+			c.advise("the pattern %q is left for the server to check, since Go's regular expressions cannot", pattern)
+			set(schema, "pattern", nil)
+		}
 	}
 	schema.Members = slices.DeleteFunc(schema.Members, func(m document.Member) bool {
 		empty := m.Value.Is(document.List) && len(m.Value.Items) == 0 && m.Key != "default" && m.Key != "const"
 		return empty || slices.Contains([]string{"readOnly", "nullable", "x-nullable", "discriminator"}, m.Key)
 	})
 	for _, key := range []string{"title", "description", "pattern", "format"} {
-		if value := schema.Get(key); value != nil {
+		if value := schema.Get(key); value != nil && !value.Is(document.String) {
 			set(schema, key, text(value.String()))
 		}
 	}
 }
 
 func modernizeType(schema *node) {
+	if schema.Get("type") == nil && schema.Get("enum") == nil {
+		return
+	}
 	var types []*node
 	for _, name := range append(schema.Get("type").Strings(), schema.Get("type").String()) {
 		if name == "file" {

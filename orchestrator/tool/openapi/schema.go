@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
-	"regexp"
+	"path"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/countersign-dev/countersign/internal/document"
 )
@@ -90,7 +92,7 @@ func (c *converter) convert(n *node) *node {
 
 // convertNamed leaves out what only the server writes.
 func (c *converter) convertNamed(parent, named *node) *node {
-	converted := object()
+	converted := &node{Kind: document.Map, Members: make([]document.Member, 0, len(named.Members))}
 	for _, m := range named.Members {
 		if !c.readOnly(m.Value, 0) && c.spend(len(m.Key)) {
 			converted.Members = append(converted.Members, document.Member{Key: m.Key, Value: c.convert(m.Value)})
@@ -105,7 +107,10 @@ func (c *converter) readOnly(n *node, depth int) bool {
 	if n.Get("readOnly") != nil || depth > maxHops || !c.spend(1) {
 		return n.Get("readOnly").True()
 	}
-	target, _ := c.lookUp(n.Get("$ref").String()) // gather reports a faulty reference
+	var target *node
+	if ref := n.Get("$ref"); ref != nil {
+		target, _ = c.lookUp(ref.String()) // gather reports a faulty reference
+	}
 	return target != nil && c.readOnly(target, depth+1) ||
 		slices.ContainsFunc(n.Get("allOf").List(), func(part *node) bool { return c.readOnly(part, depth+1) })
 }
@@ -192,8 +197,12 @@ func (c *converter) definitions() (all *node) {
 	return all
 }
 
-var notInDefinition = regexp.MustCompile(`.*/|\W`)
-
 func definitionName(ref string, i int) string {
-	return fmt.Sprintf("%s_%d", notInDefinition.ReplaceAllString(ref, ""), i+1)
+	plain := func(r rune) rune {
+		if r < utf8.RuneSelf && (r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r)) {
+			return r
+		}
+		return -1
+	}
+	return strings.Map(plain, path.Base(ref)) + "_" + strconv.Itoa(i+1)
 }

@@ -26,12 +26,13 @@ type spec struct {
 	config  Config
 	apiKeys []*input
 
+	targets         map[string]*node // by reference
 	usedCredentials map[string]bool
 	advice          map[string]bool
 }
 
 func newSpec(root *node, c Config) (*spec, error) {
-	s := &spec{root: root, config: c, usedCredentials: map[string]bool{}, advice: map[string]bool{}}
+	s := &spec{root: root, config: c, targets: map[string]*node{}, usedCredentials: map[string]bool{}, advice: map[string]bool{}}
 	s.version = cmp.Or(root.Get("openapi"), root.Get("swagger")).String()
 	if major, _, _ := strings.Cut(s.version, "."); major != "2" && major != "3" {
 		return nil, errors.New(`this is not an OpenAPI 2 or 3 document: it has no such "openapi" or "swagger" key; point spec at the JSON or YAML itself, not at a page that shows it`)
@@ -197,6 +198,9 @@ func (s *spec) follow(n *node) (_ *node, err error) {
 
 // lookUp never leaves the document, which could otherwise have this machine read any file or URL.
 func (s *spec) lookUp(ref string) (*node, error) {
+	if n := s.targets[ref]; n != nil {
+		return n, nil
+	}
 	pointer, local := strings.CutPrefix(ref, "#/")
 	if !local {
 		return nil, fmt.Errorf("%q is outside the document; bundle the document into one file", ref)
@@ -215,5 +219,6 @@ func (s *spec) lookUp(ref string) (*node, error) {
 	if n == nil {
 		return nil, fmt.Errorf("%q refers to nothing; correct the document", ref)
 	}
+	s.targets[ref] = n
 	return n, nil
 }
