@@ -18,20 +18,20 @@ func (s *step) callByHand(o *order) error {
 		earlier := s.calls[o.CallID]
 		switch {
 		case earlier == nil:
-			return refuse(NotFound, event.TooOld, "This chat has no such call, or it is too far back to use.")
+			return Refuse(NotFound, event.TooOld, "This chat has no such call, or it is too far back to use.")
 		case o.Type == Call:
 			name, arguments = earlier.Tool, earlier.Arguments
 		case earlier.End == nil || earlier.End.Undo == nil:
-			return refuse(Invalid, "", "This call cannot be undone.")
+			return Refuse(Invalid, "", "This call cannot be undone.")
 		case earlier.undo != nil && earlier.undo.mayHappen():
-			return refuse(Conflict, event.AlreadyUndone, "This call has already been undone, or its undo is under way.")
+			return Refuse(Conflict, event.AlreadyUndone, "This call has already been undone, or its undo is under way.")
 		default:
 			name, arguments, proposal.Undoes = earlier.End.Undo.Tool, earlier.End.Undo.Arguments, earlier.ID
 		}
 	}
 	can := s.consider(name, cmp.Or(string(arguments), "{}"))
 	if can.tool == nil || can.tool.Source == builtinSource {
-		return refuse(NotFound, event.UnknownTool, "This account has no tool named %.80q.", name)
+		return Refuse(NotFound, event.UnknownTool, "This account has no tool named %.80q.", name)
 	}
 	if can.invalid != nil {
 		return refuseArguments(can.invalid)
@@ -58,7 +58,7 @@ func (s *step) ask(a asked) {
 func (s *step) answer(o *order) error {
 	c := s.calls[o.CallID]
 	if c == nil || c.Question == nil {
-		return refuse(AlreadyDecided, "", "The tool is no longer asking.")
+		return Refuse(AlreadyDecided, "", "The tool is no longer asking.")
 	}
 	var args tool.Arguments
 	if len(o.Arguments) > 0 {
@@ -93,13 +93,13 @@ func (s *step) settle(o *order) error {
 	case c == nil || !c.VisibleTo(o.by, s.owner):
 		return ErrNotFound
 	case !o.by.Operates():
-		return refuse(Forbidden, event.Cause(policy.NotOperator), "Only an operator or an admin may record an outcome.")
+		return Refuse(Forbidden, event.Cause(policy.NotOperator), "Only an operator or an admin may record an outcome.")
 	case c.Settled != nil:
-		refusal := refuse(AlreadyDecided, event.AlreadySettled, "%s has already recorded what happened.", c.Settled.By)
+		refusal := Refuse(AlreadyDecided, event.AlreadySettled, "%s has already recorded what happened.", c.Settled.By)
 		refusal.By = c.Settled.By
 		return refusal
 	case c.Status != event.Unknown:
-		return refuse(AlreadyDecided, event.Cause(c.Status), "This call's outcome is not in doubt: it is %s.", c.Status)
+		return Refuse(AlreadyDecided, event.Cause(c.Status), "This call's outcome is not in doubt: it is %s.", c.Status)
 	}
 	s.emit(event.Event{Type: event.CallSettled, CallID: c.ID, By: o.by.Name, Happened: o.Happened, Reason: o.Note})
 	return nil

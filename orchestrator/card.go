@@ -127,7 +127,7 @@ func (s *step) expire() {
 func (s *step) withdraw(callID, by string) error {
 	c := s.calls[callID]
 	if c == nil {
-		return refuse(NotFound, "", "This chat has no call %.80q.", callID)
+		return Refuse(NotFound, "", "This chat has no call %.80q.", callID)
 	}
 	if c.Status != event.Waiting {
 		return notWaiting(c)

@@ -155,7 +155,7 @@ const forwardTimeout = time.Minute
 
 // errMoved sends a forwarded order back when its session is no longer this node's. Only the asker knows
 // whether it still stands: it may have been carried out elsewhere while this node was frozen.
-var errMoved = refuse(Unavailable, "moved", "The chat has moved to another node. Try again.")
+var errMoved = Refuse(Unavailable, "moved", "The chat has moved to another node. Try again.")
 
 // forward passes orders, in order, to the node that is running their session.
 func (c *cluster) forward(session, node string, signals []signal) {

@@ -84,20 +84,20 @@ func (c *Command) check() error {
 		{"id", len(c.ID), maxID},
 	} {
 		if part.size > part.limit {
-			return refuse(TooLarge, "", "The %s is %d bytes long and the limit is %d. Shorten it.", part.name, part.size, part.limit)
+			return Refuse(TooLarge, "", "The %s is %d bytes long and the limit is %d. Shorten it.", part.name, part.size, part.limit)
 		}
 	}
 	switch {
 	case len(c.Attachments) > MaxAttachments:
-		return refuse(TooLarge, "", "A message can have %d attachments. Send the rest in another.", MaxAttachments)
+		return Refuse(TooLarge, "", "A message can have %d attachments. Send the rest in another.", MaxAttachments)
 	case c.Type == Say && strings.TrimSpace(c.Text) == "" && len(c.Attachments) == 0:
-		return refuse(Invalid, "", "The message is empty. Give it a text.")
+		return Refuse(Invalid, "", "The message is empty. Give it a text.")
 	case c.Type == Settle && c.Happened == nil:
-		return refuse(Invalid, "", "Say what happened: set happened to true or false.")
+		return Refuse(Invalid, "", "Say what happened: set happened to true or false.")
 	case len(c.Context) > 0 && !c.Context.IsValid():
-		return refuse(Invalid, "", "The context is not valid JSON. Check it for repeated keys.")
+		return Refuse(Invalid, "", "The context is not valid JSON. Check it for repeated keys.")
 	case strings.ContainsRune(c.ID, 0) || !utf8.ValidString(c.ID):
-		return refuse(Invalid, "", "The id holds a NUL character or is not UTF-8. Use a plain one.")
+		return Refuse(Invalid, "", "The id holds a NUL character or is not UTF-8. Use a plain one.")
 	}
 	return nil
 }
@@ -149,12 +149,13 @@ func AsError(err error) *Error {
 	return errUnavailable
 }
 
-func refuse(code Code, cause event.Cause, format string, args ...any) *Error {
+// Refuse makes an Error. With a cause, a page can word it in its reader's language.
+func Refuse(code Code, cause event.Cause, format string, args ...any) *Error {
 	return &Error{Code: code, Cause: cause, Message: fmt.Sprintf(format, args...)}
 }
 
 func refuseArguments(err error) *Error {
-	refusal := refuse(Invalid, event.BadArguments, "The arguments do not fit: %v.", err)
+	refusal := Refuse(Invalid, event.BadArguments, "The arguments do not fit: %v.", err)
 	if !errors.As(err, &refusal.Problems) {
 		refusal.Reason = err.Error()
 	}
@@ -171,4 +172,4 @@ func Frame(id string, ack *event.Event, err error) *event.Event {
 	return &event.Event{Type: event.Refusal, ID: id, Code: string(e.Code), Message: e.Message, Cause: e.Cause, By: e.By, Reason: e.Reason, Problems: e.Problems}
 }
 
-var errReadOnly = refuse(Forbidden, "", "This account may only read. Ask an admin for another role.")
+var errReadOnly = Refuse(Forbidden, "", "This account may only read. Ask an admin for another role.")

@@ -33,7 +33,7 @@ func (s *step) decide(o *order) error {
 		bar = c.Card.Hold.Bars(s.world.user(o.by.Name), s.owner)
 	}
 	if bar != "" {
-		return refuse(Forbidden, event.Cause(bar), "%s", barWording(bar, *c.Card.Hold))
+		return Refuse(Forbidden, event.Cause(bar), "%s", barWording(bar, *c.Card.Hold))
 	}
 	switch {
 	case o.Type == Reject:
@@ -42,12 +42,14 @@ func (s *step) decide(o *order) error {
 		return nil
 	case o.Digest != c.Card.Digest:
 		return stale(c.Card.Cause)
+	case can.tool == nil && s.world.tools().server.Awaits(c.Tool):
+		return refuse(Conflict, event.SourceDown, "The tool's server has not answered since the last start. The call still waits; try again shortly.")
 	case can.tool == nil && o.Type == Confirm:
 		s.record(c, o, event.Confirm, c.Arguments)
 		s.fail(c, event.Errored, event.ToolGone, "The tool is no longer available to this user, or its page has closed. The call did not run.")
 		return nil
 	case can.tool == nil:
-		return refuse(Conflict, event.ToolGone, "The tool is no longer available. Reject the call.")
+		return Refuse(Conflict, event.ToolGone, "The tool is no longer available. Reject the call.")
 	case o.Type == Confirm:
 		return s.confirm(c, can, o)
 	}
@@ -75,7 +77,7 @@ func (s *step) confirm(c *call, can candidate, o *order) error {
 	hold := *c.Card.Hold
 	others := s.standing(c.Confirms, hold)
 	if slices.Contains(others, o.by.Name) && len(others) < hold.Needs() {
-		return refuse(AlreadyDecided, event.AlreadyConfirmed, "You have already confirmed this call. It waits for someone else.")
+		return Refuse(AlreadyDecided, event.AlreadyConfirmed, "You have already confirmed this call. It waits for someone else.")
 	}
 	last := len(others)+1 >= hold.Needs()
 	// A bound argument changes with the requester's account.
@@ -146,7 +148,7 @@ func (s *step) modify(c *call, edit candidate, o *order) error {
 	now, hold := cardOf(o.previewed), s.holdOf(c, edit)
 	if now.failure != "" {
 		why := c.Mask(edit.tool.Display).Text(now.failure)
-		refusal := refuse(Invalid, event.PreviewFailed, "The edit does not apply: %s", why)
+		refusal := Refuse(Invalid, event.PreviewFailed, "The edit does not apply: %s", why)
 		refusal.Reason = why
 		return refusal
 	}
@@ -191,14 +193,14 @@ func (s *step) record(c *call, o *order, decision string, arguments []byte) {
 
 func stale(cause event.Cause) *Error {
 	if cause == event.PreviewFailed {
-		return refuse(StaleDigest, cause, "The call does not apply as things stand, so it has not run. Read the card, then modify or reject it.")
+		return Refuse(StaleDigest, cause, "The call does not apply as things stand, so it has not run. Read the card, then modify or reject it.")
 	}
-	return refuse(StaleDigest, cause, "The card has changed since it was shown. Read it again before you decide.")
+	return Refuse(StaleDigest, cause, "The card has changed since it was shown. Read it again before you decide.")
 }
 
 // notWaiting tells a late decider who decided what.
 func notWaiting(c *call) *Error {
-	refusal := refuse(AlreadyDecided, event.Cause(c.Status), "This call is not waiting for a decision: its status is %s.", c.Status)
+	refusal := Refuse(AlreadyDecided, event.Cause(c.Status), "This call is not waiting for a decision: its status is %s.", c.Status)
 	switch {
 	case c.Status == event.Rejected:
 		refusal.By, refusal.Reason = c.End.By, c.End.Reason

@@ -178,7 +178,7 @@ func (e *Engine) taken(session string, o *order) bool {
 	return seen
 }
 
-var errClosing = refuse(Unavailable, "", "The server is restarting. Try again in a moment.")
+var errClosing = Refuse(Unavailable, "", "The server is restarting. Try again in a moment.")
 
 func (e *Engine) throttle(key string) error {
 	perMinute := e.config.Limits.MessagesPerMinute
@@ -187,7 +187,7 @@ func (e *Engine) throttle(key string) error {
 		limiter, _ = e.limiters.LoadOrStore(key, rate.NewLimiter(rate.Limit(perMinute)/60, perMinute))
 	}
 	if !limiter.(*rate.Limiter).Allow() {
-		return refuse(RateLimited, "", "This account may send %d messages a minute. Wait a moment.", perMinute)
+		return Refuse(RateLimited, "", "This account may send %d messages a minute. Wait a moment.", perMinute)
 	}
 	return nil
 }

@@ -125,11 +125,11 @@ func (s *step) pass(c *call, can candidate) {
 func (c candidate) denial() *Error {
 	switch {
 	case c.verdict.Deny != "":
-		denial := refuse(Forbidden, event.DeniedByRule, "A rule denies this call: %s", c.verdict.Deny)
+		denial := Refuse(Forbidden, event.DeniedByRule, "A rule denies this call: %s", c.verdict.Deny)
 		denial.Reason = c.verdict.Deny
 		return denial
 	case c.off:
-		return refuse(Forbidden, event.SwitchedOff, "An admin has switched this off for now.")
+		return Refuse(Forbidden, event.SwitchedOff, "An admin has switched this off for now.")
 	}
 	return nil
 }

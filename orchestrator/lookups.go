@@ -88,7 +88,7 @@ func (w *lookups) prepare(o *order) (settled bool, refusal error) {
 	for _, id := range o.Attachments {
 		attachment, _, err := w.store().Attachment(ctx, s.id, id)
 		if errors.Is(err, ErrNotFound) {
-			return true, refuse(Invalid, "", "This chat has no attachment %.80q. Upload the file again.", id)
+			return true, Refuse(Invalid, "", "This chat has no attachment %.80q. Upload the file again.", id)
 		}
 		w.note(err)
 		o.attachments = append(o.attachments, attachment)

@@ -57,11 +57,11 @@ func (e *Engine) PageTools(functions []PageFunction) (*tool.Set, error) {
 func (e *Engine) checkFunctions(functions []PageFunction) (*tool.Set, []byte, error) {
 	text, err := json.Marshal(functions, json.Deterministic(true))
 	if len(functions) > maxPageFunctions || len(text) > maxPageBytes {
-		return nil, nil, refuse(TooLarge, "", "A connection may offer %d functions, in %d bytes. Offer those of the current view only.", maxPageFunctions, maxPageBytes)
+		return nil, nil, Refuse(TooLarge, "", "A connection may offer %d functions, in %d bytes. Offer those of the current view only.", maxPageFunctions, maxPageBytes)
 	}
 	for _, function := range functions {
 		if e.config.Tools.Tools().Get(function.Name) != nil {
-			return nil, nil, refuse(Invalid, "", "%q is the name of a server tool. Rename the page function.", function.Name)
+			return nil, nil, Refuse(Invalid, "", "%q is the name of a server tool. Rename the page function.", function.Name)
 		}
 	}
 	var tools *tool.Set
@@ -69,7 +69,7 @@ func (e *Engine) checkFunctions(functions []PageFunction) (*tool.Set, []byte, er
 		tools, err = e.pageSet(text)
 	}
 	if err != nil {
-		return nil, nil, refuse(Invalid, "", "The page functions were not registered: %v.", err)
+		return nil, nil, Refuse(Invalid, "", "The page functions were not registered: %v.", err)
 	}
 	return tools, text, nil
 }
@@ -223,7 +223,7 @@ func (f *Feed) returned(answer Command) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.page == nil || f.page.awaited[answer.CallID] == nil {
-		return refuse(NotFound, "", "This connection is not running that call, or its time is up.")
+		return Refuse(NotFound, "", "This connection is not running that call, or its time is up.")
 	}
 	f.page.awaited[answer.CallID] <- answer
 	delete(f.page.awaited, answer.CallID)

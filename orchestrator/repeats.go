@@ -25,7 +25,7 @@ func (s *step) repeats(c *call, can candidate) *Error {
 	}
 	for _, o := range s.open {
 		if same(o) {
-			return refuse(Forbidden, event.StillOpen, "The same call, %s, is still %s. Do not repeat it.", o.ID, o.Status)
+			return Refuse(Forbidden, event.StillOpen, "The same call, %s, is still %s. Do not repeat it.", o.ID, o.Status)
 		}
 	}
 	for _, o := range s.barred {
@@ -33,14 +33,14 @@ func (s *step) repeats(c *call, can candidate) *Error {
 		switch {
 		case !recent && !o.Unsettled() || !same(o):
 		case o.Unsettled():
-			return refuse(Forbidden, event.Unsettled, "The same call, %s, may already have run. An operator must record what happened before it can be made again.", o.ID)
+			return Refuse(Forbidden, event.Unsettled, "The same call, %s, may already have run. An operator must record what happened before it can be made again.", o.ID)
 		case o.Settled != nil && !*o.Settled.Happened:
 		case o.Editor() != "":
-			return refuse(Forbidden, event.AlreadyAnswered, "%s already edited this call (%s), and the edit is final. Do not repeat it unless the user asks again.", o.Editor(), o.ID)
+			return Refuse(Forbidden, event.AlreadyAnswered, "%s already edited this call (%s), and the edit is final. Do not repeat it unless the user asks again.", o.Editor(), o.ID)
 		case o.Wrote():
-			return refuse(Forbidden, event.AlreadyRan, "The same call, %s, has already run. Do not repeat it unless the user asks again.", o.ID)
+			return Refuse(Forbidden, event.AlreadyRan, "The same call, %s, has already run. Do not repeat it unless the user asks again.", o.ID)
 		default:
-			return refuse(Forbidden, event.AlreadyAnswered, "The same call, %s, was %s. Do not repeat it unless the user asks again.", o.ID, o.Status)
+			return Refuse(Forbidden, event.AlreadyAnswered, "The same call, %s, was %s. Do not repeat it unless the user asks again.", o.ID, o.Status)
 		}
 	}
 	return nil

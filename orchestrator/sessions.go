@@ -44,7 +44,7 @@ func (all *sessions) post(id string, sig signal) error {
 		all.loaded[id] = s
 	}
 	if o, ok := sig.(*order); ok && o.previewed == nil && len(s.mailbox) >= maxMailbox {
-		return refuse(RateLimited, "", "This chat has too many commands waiting. Wait for their answers first.")
+		return Refuse(RateLimited, "", "This chat has too many commands waiting. Wait for their answers first.")
 	}
 	s.mailbox = append(s.mailbox, sig)
 	if !s.awake {

@@ -214,7 +214,7 @@ func (s *step) obey(o *order) error {
 	case Answer:
 		return s.answer(o)
 	default:
-		return refuse(Invalid, "", "%.40q is not a type of frame. See the API reference for the list.", o.Type)
+		return Refuse(Invalid, "", "%.40q is not a type of frame. See the API reference for the list.", o.Type)
 	}
 	return nil
 }

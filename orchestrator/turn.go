@@ -49,10 +49,10 @@ func (s *step) say(o *order) error {
 func (s *step) checkModel(o *order) error {
 	chosen := s.config.model(cmp.Or(o.Model, s.model))
 	if o.Model != "" && o.Model != chosen.Name {
-		return refuse(Invalid, "", "There is no model named %.80q. Choose one from the list.", o.Model)
+		return Refuse(Invalid, "", "There is no model named %.80q. Choose one from the list.", o.Model)
 	}
 	if !chosen.Images && slices.ContainsFunc(o.attachments, isImage) {
-		return refuse(Invalid, event.NoImages, "The model %s does not take images. Remove the image or choose another model.", chosen.Name)
+		return Refuse(Invalid, event.NoImages, "The model %s does not take images. Remove the image or choose another model.", chosen.Name)
 	}
 	return nil
 }
@@ -62,12 +62,12 @@ func (s *step) checkEdit(seq int64) error {
 		return errBusy
 	}
 	if s.lastMessage(seq) != seq {
-		return refuse(Invalid, event.TooOld, "That message is no longer in the model's history. Send a new one instead.")
+		return Refuse(Invalid, event.TooOld, "That message is no longer in the model's history. Send a new one instead.")
 	}
 	return nil
 }
 
-var errBusy = refuse(Conflict, event.Busy, "The assistant is still at work. Wait, or stop it first.")
+var errBusy = Refuse(Conflict, event.Busy, "The assistant is still at work. Wait, or stop it first.")
 
 func (s *step) retry(o *order) error {
 	if err := s.checkModel(o); err != nil {
@@ -81,7 +81,7 @@ func (s *step) retry(o *order) error {
 		started.Replaces = last.saw
 	}
 	if s.lastMessage(s.seq) == 0 {
-		return refuse(Invalid, "", "There is nothing to answer yet. Send a message.")
+		return Refuse(Invalid, "", "There is nothing to answer yet. Send a message.")
 	}
 	s.emit(started)
 	return nil

@@ -43,6 +43,16 @@ func (s *Server) ownSession(c echo.Context) (orchestrator.Session, error) {
 	return s.engine.Session(c.Request().Context(), userOf(c), c.Param("session"))
 }
 
+// ownSessionAt also reads the query parameter that names a seq in it.
+func (s *Server) ownSessionAt(c echo.Context, parameter string) (orchestrator.Session, int64, error) {
+	session, err := s.ownSession(c)
+	if err != nil {
+		return session, 0, err
+	}
+	seq, err := seqParam(c, parameter)
+	return session, seq, err
+}
+
 // command handles a route whose body is a frame of one of some types. With one type, the body need not
 // name it; with none, any is taken.
 func (s *Server) command(status int, types ...orchestrator.CommandType) echo.HandlerFunc {
@@ -130,11 +140,7 @@ func (s *Server) renameSession(c echo.Context) error {
 }
 
 func (s *Server) listEvents(c echo.Context) error {
-	session, err := s.ownSession(c)
-	if err != nil {
-		return err
-	}
-	after, err := seqParam(c, "after")
+	session, after, err := s.ownSessionAt(c, "after")
 	if err != nil {
 		return err
 	}

@@ -74,11 +74,7 @@ func (s *Server) chatSession(session orchestrator.Session) chat.Session {
 }
 
 func (s *Server) showEarlier(c echo.Context) error {
-	session, err := s.ownSession(c)
-	if err != nil {
-		return err
-	}
-	before, err := seqParam(c, "before")
+	session, before, err := s.ownSessionAt(c, "before")
 	if err != nil {
 		return err
 	}
@@ -97,11 +93,7 @@ var (
 
 // followChat is the chat page's socket: patches from the seq that the page shows.
 func (s *Server) followChat(c echo.Context) error {
-	session, err := s.ownSession(c)
-	if err != nil {
-		return err
-	}
-	after, err := seqParam(c, "after")
+	session, after, err := s.ownSessionAt(c, "after")
 	if err != nil {
 		return err
 	}

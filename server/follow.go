@@ -50,11 +50,7 @@ func (s *Server) follow(k *socket, session orchestrator.Session, after int64, dr
 
 // followEvents is the socket of the public API: every event as JSON.
 func (s *Server) followEvents(c echo.Context) error {
-	session, err := s.ownSession(c)
-	if err != nil {
-		return err
-	}
-	after, err := seqParam(c, "after")
+	session, after, err := s.ownSessionAt(c, "after")
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package server
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"strconv"
@@ -30,7 +29,7 @@ var statusOf = map[orchestrator.Code]int{
 }
 
 func refusal(code orchestrator.Code, format string, args ...any) *orchestrator.Error {
-	return &orchestrator.Error{Code: code, Message: fmt.Sprintf(format, args...)}
+	return orchestrator.Refuse(code, "", format, args...)
 }
 
 // explain turns any error into what the client is told. The cause of a fault goes only to the log.

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/countersign-dev/countersign/orchestrator"
-	"github.com/countersign-dev/countersign/orchestrator/event"
 	"github.com/countersign-dev/countersign/orchestrator/policy"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
 )
@@ -51,15 +49,6 @@ func (s *Store) Users(ctx context.Context) ([]policy.User, error) {
 	return list(ctx, s, userFields, `SELECT `+userColumns+` FROM users ORDER BY name`)
 }
 
-func invalid(format string, args ...any) error {
-	return &orchestrator.Error{Code: orchestrator.Invalid, Message: fmt.Sprintf(format, args...)}
-}
-
-// refuse is an error with a cause, by which a page words it in its reader's language.
-func refuse(code orchestrator.Code, cause event.Cause, format string, args ...any) error {
-	return &orchestrator.Error{Code: code, Cause: cause, Message: fmt.Sprintf(format, args...)}
-}
-
 func plain(name string) bool {
 	return name != "" && len(name) <= 128 && name == strings.TrimSpace(storable(name)) && !strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) })
 }
@@ -67,19 +56,19 @@ func plain(name string) bool {
 func checkUser(u policy.User) error {
 	switch {
 	case !plain(u.Name) || strings.Contains(u.Name, ","):
-		return refuse(orchestrator.Invalid, "bad_name", "%.80q cannot be an account's name. Use up to 128 bytes of visible characters, without a comma.", u.Name)
+		return orchestrator.Refuse(orchestrator.Invalid, "bad_name", "%.80q cannot be an account's name. Use up to 128 bytes of visible characters, without a comma.", u.Name)
 	case u.Role != "" && !slices.Contains(policy.Roles, u.Role):
-		return refuse(orchestrator.Invalid, "bad_role", "%.80q is not a role. Use user, operator, admin or auditor.", u.Role)
+		return orchestrator.Refuse(orchestrator.Invalid, "bad_role", "%.80q is not a role. Use user, operator, admin or auditor.", u.Role)
 	case IsGuest(u.Name) && u.Role != "" && u.Role != policy.RoleUser:
-		return refuse(orchestrator.Invalid, "guest_role", "An embedding site's user can only be a user, or be disabled. Add an account of their own.")
+		return orchestrator.Refuse(orchestrator.Invalid, "guest_role", "An embedding site's user can only be a user, or be disabled. Add an account of their own.")
 	case u.Email != "" && !plain(u.Email):
-		return refuse(orchestrator.Invalid, "bad_email", "%.80q is not an email address.", u.Email)
+		return orchestrator.Refuse(orchestrator.Invalid, "bad_email", "%.80q is not an email address.", u.Email)
 	case len(u.Groups) > 200:
-		return refuse(orchestrator.Invalid, "many_groups", "An account can be in 200 groups. Remove some.")
+		return orchestrator.Refuse(orchestrator.Invalid, "many_groups", "An account can be in 200 groups. Remove some.")
 	}
 	for _, group := range u.Groups {
 		if !plain(group) || group == policy.Requester {
-			return refuse(orchestrator.Invalid, "bad_group", "%.80q cannot be a group's name. Use up to 128 bytes of visible characters, other than %q.", group, policy.Requester)
+			return orchestrator.Refuse(orchestrator.Invalid, "bad_group", "%.80q cannot be a group's name. Use up to 128 bytes of visible characters, other than %q.", group, policy.Requester)
 		}
 	}
 	return nil
@@ -96,7 +85,7 @@ func (s *Store) addUser(t *tx, by string, u policy.User) error {
 		return err
 	}
 	if IsGuest(strings.ToLower(u.Name)) {
-		return refuse(orchestrator.Invalid, "reserved_name", "Names that begin with %q are for the users of embedding sites. Choose another name.", guestPrefix)
+		return orchestrator.Refuse(orchestrator.Invalid, "reserved_name", "Names that begin with %q are for the users of embedding sites. Choose another name.", guestPrefix)
 	}
 	if err := s.changeAccess(t, by, "user.added", u.Name, u); err != nil {
 		return err
@@ -104,7 +93,7 @@ func (s *Store) addUser(t *tx, by string, u policy.User) error {
 	added, err := t.change(`INSERT INTO users (`+userColumns+`, created) SELECT ?, ?, ?, ?, ? WHERE NOT EXISTS (SELECT 1 FROM users WHERE lower(name) = lower(?))`,
 		u.Name, string(u.Role), string(tool.JSON(u.Groups)), u.Email, time.Now().UnixMilli(), u.Name)
 	if err == nil && !added {
-		return refuse(orchestrator.Conflict, "name_taken", "There is already an account named %q. Choose another name.", u.Name)
+		return orchestrator.Refuse(orchestrator.Conflict, "name_taken", "There is already an account named %q. Choose another name.", u.Name)
 	}
 	return err
 }

@@ -50,7 +50,7 @@ func (s *Store) ChatPage(ctx context.Context, owner string, before time.Time, si
 // Rename sets a chat's title.
 func (s *Store) Rename(ctx context.Context, session, title string) error {
 	if title = cleanTitle(title); title == "" {
-		return &orchestrator.Error{Code: orchestrator.Invalid, Message: "The title is empty. Give it some text."}
+		return orchestrator.Refuse(orchestrator.Invalid, "", "The title is empty. Give it some text.")
 	}
 	return s.write(ctx, func(t *tx) error {
 		return t.must(`UPDATE sessions SET title = ? WHERE id = ? AND deleted = 0`, title, session)
@@ -113,7 +113,7 @@ func (s *Store) AddAttachment(ctx context.Context, session, name, mediaType stri
 			WHERE (SELECT count(*) FROM attachments WHERE session_id = ?) < ?`,
 			session, a.ID, a.Name, mediaType, time.Now().UnixMilli(), content, session, maxAttachmentsPerChat)
 		if err == nil && !added {
-			return &orchestrator.Error{Code: orchestrator.TooLarge, Message: "This chat has all the attachments that one can hold. Start a new chat."}
+			return orchestrator.Refuse(orchestrator.TooLarge, "", "This chat has all the attachments that one can hold. Start a new chat.")
 		}
 		return err
 	})

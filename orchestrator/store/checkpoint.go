@@ -11,6 +11,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/countersign-dev/countersign/orchestrator"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
 )
 
@@ -153,7 +154,7 @@ func (s *Store) seal(ctx context.Context) (moved int, err error) {
 // for the logs as they now stand. Every later Verify says so. The index is built again from them.
 func (s *Store) Reseal(ctx context.Context, by, reason string) error {
 	if reason = strings.TrimSpace(storable(reason)); reason == "" {
-		return invalid("The reason is empty. Say why the checkpoints are given up.")
+		return orchestrator.Refuse(orchestrator.Invalid, "", "The reason is empty. Say why the checkpoints are given up.")
 	}
 	err := s.addCheckpoint(ctx, func(t *tx) (checkpoint, error) {
 		if err := s.keys.create(); err != nil {

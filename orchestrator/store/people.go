@@ -68,7 +68,7 @@ func (s *Store) EditUser(ctx context.Context, by string, u policy.User) error {
 		// Recording the change has locked out other nodes' changes, so two admins cannot demote each other.
 		err := one(ctx, t, []any{new(string)}, `SELECT name FROM users WHERE role = 'admin' LIMIT 1`)
 		if errors.Is(err, orchestrator.ErrNotFound) {
-			return refuse(orchestrator.Conflict, "last_admin", "%s is the only admin. Make somebody else an admin first.", u.Name)
+			return orchestrator.Refuse(orchestrator.Conflict, "last_admin", "%s is the only admin. Make somebody else an admin first.", u.Name)
 		}
 		return err
 	})
@@ -105,7 +105,7 @@ func (t *tx) signOut(name, keep string) error {
 	return t.exec(`DELETE FROM credentials WHERE user_name = ? AND kind <> ? AND hash <> ?`, name, string(APIToken), keep)
 }
 
-var errDisabled = refuse(orchestrator.Forbidden, "account_disabled", "This account is disabled. Ask an admin.")
+var errDisabled = orchestrator.Refuse(orchestrator.Forbidden, "account_disabled", "This account is disabled. Ask an admin.")
 
 // AdmitMember returns the account of somebody whom an OpenID Connect provider vouches for, adding it or
 // bringing its role, groups and email up to date. The account is found by issuer and subject alone, and

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/countersign-dev/countersign/orchestrator"
 )
 
 // Text is indexed by short runs of characters, so that a search needs no dictionary of any language:
@@ -99,7 +101,7 @@ type search []string
 
 func parseSearch(query string) (search, error) {
 	if utf8.RuneCountInString(query) > MaxQuery {
-		return nil, invalid("A search can have %d characters. Use fewer.", MaxQuery)
+		return nil, orchestrator.Refuse(orchestrator.Invalid, "", "A search can have %d characters. Use fewer.", MaxQuery)
 	}
 	return strings.Fields(fold(storable(query))), nil
 }

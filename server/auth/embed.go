@@ -41,13 +41,13 @@ func ReadEmbedToken(secret, token string) (Guest, error) {
 		jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Name}), jwt.WithAudience(embedAudience), jwt.WithExpirationRequired(), jwt.WithLeeway(clockSkew))
 	switch {
 	case secret == "":
-		return Guest{}, refuse(orchestrator.Unauthorized, "", "No site can vouch for its users yet. Set embed.secret in the configuration.")
+		return Guest{}, orchestrator.Refuse(orchestrator.Unauthorized, "", "No site can vouch for its users yet. Set embed.secret in the configuration.")
 	case err != nil:
-		return Guest{}, refuse(orchestrator.Unauthorized, "", "The embed token was refused (%.200s). Sign a JWT with HS256 and embed.secret, holding sub, exp and aud %q.", err, embedAudience)
+		return Guest{}, orchestrator.Refuse(orchestrator.Unauthorized, "", "The embed token was refused (%.200s). Sign a JWT with HS256 and embed.secret, holding sub, exp and aud %q.", err, embedAudience)
 	case claims.Subject == "":
-		return Guest{}, refuse(orchestrator.Unauthorized, "", "The embed token names nobody. Set sub to the user's id.")
+		return Guest{}, orchestrator.Refuse(orchestrator.Unauthorized, "", "The embed token names nobody. Set sub to the user's id.")
 	case time.Until(claims.ExpiresAt.Time) > maxEmbedLifetime+clockSkew:
-		return Guest{}, refuse(orchestrator.Unauthorized, "", "The embed token lasts over an hour. Set exp, in seconds, a few minutes ahead: the chat asks for a new token in time.")
+		return Guest{}, orchestrator.Refuse(orchestrator.Unauthorized, "", "The embed token lasts over an hour. Set exp, in seconds, a few minutes ahead: the chat asks for a new token in time.")
 	}
 	return Guest{ID: claims.Subject, Email: claims.Email, Expires: claims.ExpiresAt.Add(clockSkew)}, nil
 }

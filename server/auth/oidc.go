@@ -42,13 +42,13 @@ type Member struct {
 
 // What people are told. The errors of Begin and Finish wrap one of these with details for the log.
 var (
-	errProviderDown = refuse(orchestrator.Unavailable, "sso_down", "The sign-in provider cannot be reached. Try again in a moment.")
-	errStaleFlow    = refuse(orchestrator.Unauthorized, "sso_stale", "This sign-in took too long, or began in another browser. Start it again.")
-	errNotVouched   = refuse(orchestrator.Unauthorized, "sso_failed", "The provider did not sign you in. Try again; if this goes on, an admin will find the cause in the log.")
+	errProviderDown = orchestrator.Refuse(orchestrator.Unavailable, "sso_down", "The sign-in provider cannot be reached. Try again in a moment.")
+	errStaleFlow    = orchestrator.Refuse(orchestrator.Unauthorized, "sso_stale", "This sign-in took too long, or began in another browser. Start it again.")
+	errNotVouched   = orchestrator.Refuse(orchestrator.Unauthorized, "sso_failed", "The provider did not sign you in. Try again; if this goes on, an admin will find the cause in the log.")
 )
 
 // ErrNoRole comes with a Member whom the provider vouches for, but whose groups give no role.
-var ErrNoRole = refuse(orchestrator.Forbidden, "sso_no_role", "None of your groups has a role here. Ask an admin.")
+var ErrNoRole = orchestrator.Refuse(orchestrator.Forbidden, "sso_no_role", "None of your groups has a role here. Ask an admin.")
 
 var providerClient = &http.Client{Timeout: 10 * time.Second}
 

@@ -18,7 +18,6 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/countersign-dev/countersign/orchestrator"
-	"github.com/countersign-dev/countersign/orchestrator/event"
 )
 
 // The bounds of a password, in characters.
@@ -26,10 +25,6 @@ const (
 	MinPassword = 10
 	MaxPassword = 256
 )
-
-func refuse(code orchestrator.Code, cause event.Cause, format string, args ...any) *orchestrator.Error {
-	return &orchestrator.Error{Code: code, Cause: cause, Message: fmt.Sprintf(format, args...)}
-}
 
 // cost is Argon2id's parameters. Each hash names its own, so they can be raised later.
 type cost struct {
@@ -56,7 +51,7 @@ func (c cost) hash(ctx context.Context, password string, salt []byte) (string, e
 	case hashing <- struct{}{}:
 		defer func() { <-hashing }()
 	case <-ctx.Done():
-		return "", refuse(orchestrator.RateLimited, "signin_busy", "Too many people are signing in at once. Try again in a moment.")
+		return "", orchestrator.Refuse(orchestrator.RateLimited, "signin_busy", "Too many people are signing in at once. Try again in a moment.")
 	}
 	key := argon2.IDKey(norm.NFKC.Bytes([]byte(password)), salt, c.passes, c.kib, c.lanes, 32)
 	return fmt.Sprintf("$argon2id$v=%d$"+costFormat+"$%s$%s", argon2.Version, c.kib, c.passes, c.lanes, unpadded.EncodeToString(salt), unpadded.EncodeToString(key)), nil
@@ -65,10 +60,10 @@ func (c cost) hash(ctx context.Context, password string, salt []byte) (string, e
 // HashPassword checks an account's new password and returns what to store.
 func HashPassword(ctx context.Context, account, password string) (string, error) {
 	if n := utf8.RuneCountInString(password); n < MinPassword || n > MaxPassword {
-		return "", refuse(orchestrator.Invalid, "password_length", "A password has %d to %d characters. A few words make a good one.", MinPassword, MaxPassword)
+		return "", orchestrator.Refuse(orchestrator.Invalid, "password_length", "A password has %d to %d characters. A few words make a good one.", MinPassword, MaxPassword)
 	}
 	if guessable(strings.ToLower(account), strings.ToLower(password)) {
-		return "", refuse(orchestrator.Invalid, "password_weak", "That password is among the first that anyone would try. Use a few unrelated words.")
+		return "", orchestrator.Refuse(orchestrator.Invalid, "password_weak", "That password is among the first that anyone would try. Use a few unrelated words.")
 	}
 	return currentCost.hash(ctx, password, []byte(rand.Text()))
 }
