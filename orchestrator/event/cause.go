@@ -17,6 +17,7 @@ const (
 	TooManyWaiting  Cause = "too_many_waiting"
 	PreviewFailed   Cause = "preview_failed"
 	ToolGone        Cause = "tool_gone"
+	SourceDown      Cause = "source_down"
 	TimedOut        Cause = "timed_out"
 	Panicked        Cause = "panicked"
 	Interrupted     Cause = "interrupted" // by a restart

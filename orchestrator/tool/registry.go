@@ -35,8 +35,9 @@ type Health struct {
 
 // Set is an unchanging list of compiled tools with distinct names.
 type Set struct {
-	tools  []*Tool
-	byName map[string]*Tool
+	tools   []*Tool
+	byName  map[string]*Tool
+	awaited []string // the sources that are down and have not listed their tools
 }
 
 // NewSet compiles tools into a set.
@@ -80,6 +81,11 @@ func (s *Set) Get(name string) *Tool {
 		return nil
 	}
 	return s.byName[name]
+}
+
+// Awaits reports whether a missing tool may yet appear, because its source has not answered.
+func (s *Set) Awaits(name string) bool {
+	return s != nil && slices.ContainsFunc(s.awaited, func(source string) bool { return strings.HasPrefix(name, source+"_") })
 }
 
 // All lists the tools in the order in which they were added.
@@ -161,6 +167,9 @@ func (r *Registry) publish() {
 	set := &Set{byName: map[string]*Tool{}}
 	for _, h := range r.health {
 		set.tools = append(set.tools, h.Tools...)
+		if h.Err != nil && len(h.Tools) == 0 {
+			set.awaited = append(set.awaited, h.Source)
+		}
 	}
 	// The order must not depend on which source answered first, or providers' prompt caches would miss.
 	slices.SortStableFunc(set.tools, func(a, b *Tool) int { return strings.Compare(a.Source, b.Source) })
