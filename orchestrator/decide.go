@@ -43,7 +43,7 @@ func (s *step) decide(o *order) error {
 	case o.Digest != c.Card.Digest:
 		return stale(c.Card.Cause)
 	case can.tool == nil && s.world.tools().server.Awaits(c.Tool):
-		return refuse(Conflict, event.SourceDown, "The tool's server has not answered since the last start. The call still waits; try again shortly.")
+		return Refuse(Conflict, event.SourceDown, "The tool's server has not answered since the last start. The call still waits; try again shortly.")
 	case can.tool == nil && o.Type == Confirm:
 		s.record(c, o, event.Confirm, c.Arguments)
 		s.fail(c, event.Errored, event.ToolGone, "The tool is no longer available to this user, or its page has closed. The call did not run.")
