@@ -35,6 +35,7 @@ type desk struct {
 	store   *store.Store
 	disk    *faultyStore
 	engine  *orchestrator.Engine
+	tools   *tool.Registry
 	model   *scripted.Model
 	session string
 }
@@ -50,11 +51,11 @@ func openDesk(t *testing.T, options store.Options, session string, tools ...tool
 	t.Helper()
 	d := &desk{t: t, options: options, store: storetest.Open(t, options), model: scripted.New(), session: session}
 	d.disk = &faultyStore{Store: d.store}
-	registry := &tool.Registry{}
-	d.must(registry.Add("shop", tools...))
+	d.tools = &tool.Registry{}
+	d.must(d.tools.Add("shop", tools...))
 	var err error
 	d.engine, err = orchestrator.New(orchestrator.Config{
-		Store: d.disk, Peers: d.store.Peers(), Tools: registry, SystemPrompt: "Help.", Log: slog.New(slog.DiscardHandler),
+		Store: d.disk, Peers: d.store.Peers(), Tools: d.tools, SystemPrompt: "Help.", Log: slog.New(slog.DiscardHandler),
 		Models: []orchestrator.Model{{Name: "main", Model: d.model, ContextWindow: 8000}},
 	})
 	d.must(err)
