@@ -21,6 +21,7 @@ const (
 	spaceForReasoning                       // Kimi: and never an empty one
 	noReasoning                             // servers that send reasoning and refuse it back
 	bareSchemas                             // Gemini routes: only the basic schema keywords
+	leanSchemas                             // any request whose tools would outgrow their budget with references written out
 )
 
 func (q quirks) has(quirk quirks) bool { return q&quirk != 0 }

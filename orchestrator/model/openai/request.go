@@ -30,13 +30,9 @@ func (m *Model) encode(request model.Request, names names, known quirks) []byte 
 		}
 	}
 	size += size / 6 // escapes
-	tools := make([][]byte, len(request.Tools))
-	for i, t := range request.Tools {
-		tools[i] = m.offers.get(t, names.wire(t.Name), known)
-		size += len(tools[i]) + 1
-	}
+	tools, toolBytes := m.offers.all(request.Tools, names, known)
 
-	b := body{writer{make([]byte, 0, size)}, m, names, known, callIDs{short: known.has(shortIDs), used: map[string]bool{}}}
+	b := body{writer{make([]byte, 0, size+toolBytes)}, m, names, known, callIDs{short: known.has(shortIDs), used: map[string]bool{}}}
 	b.raw(`{"model":`).value(m.model).raw(`,"stream":true`)
 	b.parameters(len(tools) > 0)
 	if len(tools) > 0 {
@@ -119,8 +115,22 @@ type offerKey struct {
 	known             quirks
 }
 
+// maxToolBytes is the orchestrator's budget for one request's tools, which it measures before references are inlined.
+const maxToolBytes = 100_000
+
+func (o *offers) all(tools []*tool.Tool, names names, known quirks) (forms [][]byte, size int) {
+	forms = make([][]byte, len(tools))
+	for i, t := range tools {
+		forms[i] = o.get(t, names.wire(t.Name), known)
+		if size += len(forms[i]) + 1; size > maxToolBytes && !known.has(leanSchemas) {
+			return o.all(tools, names, known|leanSchemas)
+		}
+	}
+	return forms, size
+}
+
 func (o *offers) get(t *tool.Tool, name string, known quirks) []byte {
-	key := offerKey{t.Fingerprint(), name, known & (useResponses | bareSchemas)}
+	key := offerKey{t.Fingerprint(), name, known & (useResponses | bareSchemas | leanSchemas)}
 	o.mu.Lock()
 	form := o.forms[key]
 	o.mu.Unlock()
@@ -152,5 +162,5 @@ func offer(t *tool.Tool, name string, known quirks) []byte {
 	if description != "" {
 		w.raw(`,"description":`).quote(description)
 	}
-	return w.member("parameters", simplify(t.Offered(), known.has(bareSchemas))).raw(end).buf
+	return w.member("parameters", simplify(t.Offered(), known)).raw(end).buf
 }

@@ -35,17 +35,21 @@ type simplifier struct {
 	bare    bool
 	targets map[string]jsontext.Value
 	inside  []string // the references being inlined
-	inlined int
+	room    int      // how many more bytes may be inlined
 }
 
-func simplify(schema jsontext.Value, bare bool) jsontext.Value {
-	s := simplifier{root: schema, bare: bare, targets: map[string]jsontext.Value{}, inside: []string{"#"}}
+func simplify(schema jsontext.Value, known quirks) jsontext.Value {
+	bare, given := known.has(bareSchemas), object(tool.Members(schema))
+	s := simplifier{root: schema, bare: bare, targets: map[string]jsontext.Value{}, inside: []string{"#"}, room: maxInlinedBytes}
+	if known.has(leanSchemas) {
+		s.room = min(s.room, len(given.get("$defs"))+len(given.get("definitions"))) // what dropping them frees
+	}
 	root := s.schema(schema)
 	flatten(&root)
 	root.take("enum")
 	root.set("type", jsontext.Value(`"object"`))
 	// Providers want properties here. To llama.cpp, an empty list alone means that there are no arguments.
-	if !bare && root.get("properties") == nil && object(tool.Members(schema)).get("additionalProperties") == nil {
+	if !bare && root.get("properties") == nil && given.get("additionalProperties") == nil {
 		root.setDefault("additionalProperties", "true")
 	}
 	root.setDefault("properties", "{}")
@@ -135,10 +139,10 @@ func (s *simplifier) inline(reference string) object {
 		target = resolve(s.root, reference)
 		s.targets[reference] = target
 	}
-	if slices.Contains(s.inside, reference) || s.inlined > maxInlinedBytes {
+	if slices.Contains(s.inside, reference) || s.room < 0 {
 		return s.schema(tool.Object(slices.DeleteFunc(tool.Members(target), func(m tool.Member) bool { return m.Name != "type" })))
 	}
-	s.inlined += len(target)
+	s.room -= len(target)
 	s.inside = append(s.inside, reference)
 	defer func() { s.inside = s.inside[:len(s.inside)-1] }()
 	return s.schema(target)

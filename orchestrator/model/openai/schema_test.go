@@ -8,7 +8,7 @@ import (
 func TestSimplify(t *testing.T) {
 	for name, tt := range map[string]struct {
 		schema, want string
-		bare         bool
+		known        quirks
 	}{
 		"no properties": {schema: `{"$schema":"x","type":"object","additionalProperties":false}`, want: `{"type":"object","properties":{}}`},
 		"keywords as names": {
@@ -41,11 +41,11 @@ func TestSimplify(t *testing.T) {
 			want:   `{"properties":{"s":{"description":"An id. Must match \\d+","minLength":1}},"type":"object"}`,
 		},
 		"bare": {
-			schema: `{"properties":{"n":{"type":["null","integer"],"enum":[1,2],"default":1}}}`, bare: true,
+			schema: `{"properties":{"n":{"type":["null","integer"],"enum":[1,2],"default":1}}}`, known: bareSchemas,
 			want: `{"properties":{"n":{"type":"integer","description":"One of [1,2]."}},"type":"object"}`,
 		},
 	} {
-		if got := simplify([]byte(tt.schema), tt.bare); string(got) != tt.want {
+		if got := simplify([]byte(tt.schema), tt.known); string(got) != tt.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, tt.want)
 		}
 	}
@@ -56,7 +56,7 @@ func TestReferencesThatMultiplyStaySmall(t *testing.T) {
 	for i := range 40 {
 		definitions += fmt.Sprintf(`,"d%d":{"type":"object","properties":{"l":{"$ref":"#/$defs/d%d"},"r":{"$ref":"#/$defs/d%[2]d"}}}`, i, i+1)
 	}
-	if got := simplify([]byte(`{"$ref":"#/$defs/d0","$defs":{`+definitions+`}}`), false); !got.IsValid() || len(got) > 2*maxInlinedBytes {
+	if got := simplify([]byte(`{"$ref":"#/$defs/d0","$defs":{`+definitions+`}}`), 0); !got.IsValid() || len(got) > 2*maxInlinedBytes {
 		t.Errorf("got %d bytes", len(got))
 	}
 }
