@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-dev/countersign/orchestrator/store"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
 	"github.com/countersign-dev/countersign/templates/people"
+	"github.com/countersign-dev/countersign/templates/ui"
 )
 
 const (
@@ -39,7 +40,7 @@ func onePage[T any](listing *people.Listing, items []T, text func(T) string) []T
 }
 
 func toolText(t *tool.Tool) string {
-	return t.Name + " " + t.Source + " " + string(t.Level) + " " + t.Description
+	return t.Name + " " + t.Source + " " + string(t.Level) + " " + t.Description + " " + t.Display.Summary[ui.Chinese]
 }
 
 func (s *Server) showTools(c echo.Context) error {

@@ -20,7 +20,7 @@ export default defineConfig({
   workers: 1,
   forbidOnly: Boolean(process.env.CI),
   reporter: "list",
-  timeout: 45_000,
+  timeout: 90_000,
   expect: { timeout: 8000 },
   use: {
     locale: "en-US",

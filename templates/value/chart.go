@@ -118,8 +118,10 @@ func (c *chart) x(rows float64) string { return percent(plotLeft + c.rowWidth()*
 
 func (c *chart) rowWidth() float64 { return plotWidth / float64(len(c.labels)) }
 
-// barWidth is in rows.
-func (c *chart) barWidth() float64 { return 0.7 / float64(len(c.series)) }
+// barWidth is in rows. A few bars are no wider than six would be.
+func (c *chart) barWidth() float64 {
+	return 0.7 * min(1, float64(len(c.labels))/6) / float64(len(c.series))
+}
 
 // labelled reports whether a row is one of the few whose label fits on a phone.
 func (c *chart) labelled(row int) bool {

@@ -171,7 +171,7 @@ func (c *chart) draw() templ.Component {
 					return templ_7745c5c3_Err
 				}
 			} else {
-				templ_7745c5c3_Err = c.bars(s, 0.15+c.barWidth()*float64(i)).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = c.bars(s, 0.5+c.barWidth()*(float64(i)-float64(len(c.series))/2)).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -52,12 +52,12 @@ test("an approver who has lost the role cannot confirm an open card", async ({ p
   await app.signIn(page, "olga");
   await say(page, "Refund it");
   const card = page.getByRole("group", { name: "refund" });
-  const [call, digest] = await Promise.all(["data-call", "data-digest"].map((name) => card.getAttribute(name)));
+  await expect(card).toBeVisible();
   app.run("user", "set", "olga", "--role", "user");
-  await expect(page.getByText("Only an operator or an admin may decide this call.")).toBeVisible();
-  await expect(card.getByRole("button", { name: "Confirm" })).toBeHidden();
-  const sent = await page.request.post(`${app.url}/api/calls/${call}/decision`, { data: { type: "confirm", digest } });
-  expect(sent.status()).toBe(403);
+  await card.getByRole("button", { name: "Confirm" }).click();
+  await expect(card.getByRole("alert")).toHaveText("Only an operator or an admin may decide this call.");
+  await page.reload();
+  await expect(card.getByRole("button")).toHaveText(["Withdraw"]);
   expect(witness.bodies("refund")).toEqual([]);
 });
 

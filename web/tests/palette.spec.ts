@@ -36,6 +36,8 @@ test("the chat and the inbox say what is switched off", async ({ page, serve, mo
   await flip("refund", true);
   await ann.reload();
   for (const viewer of [page, ann]) {
-    await expect(viewer.getByRole("status").filter({ hasText: "switched off" })).toHaveText(/^One tool.*refund$/);
+    await expect(viewer.getByRole("status").filter({ hasText: "switched off" })).toHaveText(
+      "One tool is switched off: refund",
+    );
   }
 });

@@ -23,6 +23,8 @@ export class Scroll {
     this.latest.addEventListener("click", () => this.toEnd());
     this.scroller.addEventListener("scroll", () => this.scrolled(), { passive: true });
     this.scroller.addEventListener("load", () => this.follow(), { capture: true });
+    // Closing a fold can bring the end into view with no scrolling.
+    this.scroller.addEventListener("toggle", () => this.showLatest(), { capture: true });
     new ResizeObserver(() => this.follow()).observe(this.scroller);
     this.follow();
 
@@ -77,12 +79,20 @@ export class Scroll {
   }
 
   private scrolled(): void {
-    const { scrollTop, scrollHeight, clientHeight } = this.scroller;
-    const below = scrollHeight - scrollTop - clientHeight;
-    if (below < 24) this.following = true;
+    const { scrollTop } = this.scroller;
+    if (this.below < 24) this.following = true;
     else if (scrollTop < this.lastTop) this.following = false;
     this.lastTop = scrollTop;
-    this.latest.hidden = this.following || below < 200;
+    this.showLatest();
+  }
+
+  /** How much of the chat is below the window, in pixels. */
+  private get below(): number {
+    return this.scroller.scrollHeight - this.scroller.scrollTop - this.scroller.clientHeight;
+  }
+
+  private showLatest(): void {
+    this.latest.hidden = this.following || this.below < 200;
   }
 
   private earlier(): HTMLElement | null {
