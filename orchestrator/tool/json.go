@@ -15,16 +15,22 @@ type Member struct {
 	Value jsontext.Value
 }
 
-// Members splits a valid JSON object, keeping order and digits. Any other value has none.
+// Members splits a JSON object up to its first fault, keeping order and digits. Any other value has none.
 func Members(object jsontext.Value) (members []Member) {
 	dec := jsontext.NewDecoder(bytes.NewBuffer(object))
 	if open, _ := dec.ReadToken(); open.Kind() != '{' {
 		return nil
 	}
 	for dec.PeekKind() == '"' {
-		token, _ := dec.ReadToken()
+		token, err := dec.ReadToken()
+		if err != nil {
+			break
+		}
 		name := token.String()
-		value, _ := dec.ReadValue()
+		value, err := dec.ReadValue()
+		if err != nil {
+			break
+		}
 		members = append(members, Member{name, value.Clone()})
 	}
 	return members
