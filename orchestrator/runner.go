@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"strings"
 	"sync"
 	"time"
 
@@ -56,7 +57,7 @@ func (r *runner) call(handler tool.Handler, call tool.Call, report func(jsontext
 	finish := func(result jsontext.Value, err error) {
 		once.Do(func() {
 			if cause := context.Cause(r.ctx); err != nil && cause != nil && !errors.Is(err, cause) {
-				err = fmt.Errorf("%w: %w", cause, err)
+				err = cutShort{cause, err}
 			}
 			report(result, err)
 		})
@@ -79,6 +80,15 @@ func (r *runner) call(handler tool.Handler, call tool.Call, report func(jsontext
 	if result, err = handler(r.ctx, call); err == nil {
 		result = tool.Body(result)
 	}
+}
+
+// cutShort is a tool's error once its context has ended. The cause says more than "context canceled".
+type cutShort struct{ cause, err error }
+
+func (c cutShort) Unwrap() []error { return []error{c.cause, c.err} }
+
+func (c cutShort) Error() string {
+	return strings.TrimSuffix(c.cause.Error()+": "+c.err.Error(), ": "+context.Canceled.Error())
 }
 
 type timeout time.Duration
