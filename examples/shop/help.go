@@ -38,5 +38,6 @@ func (s *Shop) searchHelp() tool.Definer {
 				WHERE instr(lower(title || ' ' || text), lower(?1))
 					OR EXISTS (SELECT 1 FROM json_each(keywords) WHERE instr(lower(?1), value))`, in.Query)
 		},
+		View: func(found []article) tool.Component { return articles(found) },
 	}
 }

@@ -97,6 +97,15 @@ test("a chart is drawn, and a light write can be undone once", async ({ page, de
   await expect(page.locator(".call-notice").first().getByRole("button")).toHaveCount(0);
 });
 
+test("a tool's own component draws its result", async ({ page, demo }) => {
+  await demo.signIn(page);
+  await say(page, "What is the warranty policy");
+  const line = page.locator(".call-line");
+  await expect(line.getByRole("article").first()).toContainText(/warranty/i);
+  await expect(line.getByRole("table")).toHaveCount(0);
+  await expect(line.getByText("Raw JSON")).toBeVisible();
+});
+
 /** An MCP server whose one tool asks a question and returns the answer. */
 const askingServer = `
 let call;
