@@ -32,7 +32,7 @@ var sqliteDialect = dialect{
 	hasTerms: "words MATCH ?",
 	snapshot: "BEGIN",
 	prepare: func(ctx context.Context, conn *sql.Conn) error {
-		_, err := conn.ExecContext(ctx, "PRAGMA cache_size = -4096; PRAGMA wal_autocheckpoint = 4000")
+		_, err := conn.ExecContext(ctx, "PRAGMA cache_size = -4096")
 		return err
 	},
 }

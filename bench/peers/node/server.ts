@@ -74,6 +74,7 @@ export function serve(newChat: (id: string) => Chat): void {
     sockets.handleUpgrade(request, socket, head, (ws) => attend(session, ws));
   });
 
+  server.keepAliveTimeout = 120_000; // or a busy peer closes a connection just as the client reuses it
   server.listen(Number(process.env.PORT), "127.0.0.1");
 }
 
