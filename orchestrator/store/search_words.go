@@ -51,8 +51,13 @@ func (t terms) addFacet(values ...string) {
 
 // addText adds all that a text can be found by.
 func (t terms) addText(text string) {
-	for field := range strings.FieldsSeq(fold(text)) {
-		word := []rune(field)
+	seen := map[string]bool{}
+	for field := range strings.FieldsSeq(text) {
+		if seen[field] {
+			continue
+		}
+		seen[field] = true
+		word := []rune(fold(field))
 		t.addRuns(word, 1)
 		for i, r := range word {
 			if i == 0 || !inWord(r) || !inWord(word[i-1]) {

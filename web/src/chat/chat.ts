@@ -137,6 +137,10 @@ export class Chat {
   private apply(patch: Patch): void {
     const wasWorking = this.root.hasAttribute("data-working");
     this.transcript.apply(patch);
+    if (patch.stream && !patch.items && String(patch.seq) === this.root.dataset.seq) {
+      this.scroll.followSoon();
+      return;
+    }
     this.root.dataset.seq = String(patch.seq);
     this.root.toggleAttribute("data-working", patch.working === true);
     this.outbox.settle(this.transcript.list);

@@ -7,6 +7,7 @@ import { placeOf, placesPerSeq } from "./transcript";
 export class Scroll {
   private following = true;
   private lastTop = 0;
+  private frame = 0;
   private loading?: Promise<void>;
   private readonly scroller: HTMLElement;
   private readonly list: HTMLElement;
@@ -45,6 +46,12 @@ export class Scroll {
     const last = this.list.lastElementChild;
     if (last?.matches("[data-waiting]") && this.offsetOf(last) < 0) this.scroller.scrollTop += this.offsetOf(last) - 8;
     this.lastTop = this.scroller.scrollTop;
+  }
+
+  /** Like follow, but once a frame: it forces a layout, and tokens can come faster than a slow device lays out. */
+  followSoon(): void {
+    cancelAnimationFrame(this.frame);
+    this.frame = requestAnimationFrame(() => this.follow());
   }
 
   toEnd(): void {
