@@ -2,6 +2,7 @@ package config_test
 
 import (
 	"bytes"
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -205,9 +206,11 @@ func TestEveryFaultIsReported(t *testing.T) {
 // setVariables gives every variable in an example a value that its key accepts.
 func setVariables(t *testing.T, text string) {
 	for _, match := range regexp.MustCompile(`\$\{(\w+)\}`).FindAllStringSubmatch(text, -1) {
-		if t.Setenv(match[1], "https://example.com/0123456789abcdef"); match[1] == "DATABASE_URL" {
-			t.Setenv(match[1], "postgres://db.example.com/desk")
+		value, special := map[string]string{"DATABASE_URL": "postgres://db.example.com/desk", "SMTP_URL": "smtp://mail.example.com"}[match[1]]
+		if !special && strings.HasSuffix(match[1], "_URL") {
+			value = "https://example.com/hook"
 		}
+		t.Setenv(match[1], cmp.Or(value, strings.Repeat("a", 32)))
 	}
 }
 
@@ -238,15 +241,20 @@ func TestTemplate(t *testing.T) {
 }
 
 func TestDocumentedExamples(t *testing.T) {
-	for _, page := range []string{"configuration.md", "http-tools.md", "openapi.md"} {
-		text, err := os.ReadFile("../../docs/" + page)
-		examples := regexp.MustCompile("(?s)```yaml(.*?)```").FindAllSubmatch(text, -1)
-		if len(examples) == 0 {
-			t.Fatalf("%s has no examples: %v", page, err)
+	pages, _ := filepath.Glob("../../docs/*.md")
+	found := 0
+	for _, page := range pages {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
 		}
-		for _, example := range examples {
-			t.Run(page, func(t *testing.T) { loadsAndFitsSchema(t, string(example[1])) })
+		for _, example := range regexp.MustCompile("(?s)```yaml(.*?)```").FindAllSubmatch(text, -1) {
+			found++
+			t.Run(filepath.Base(page), func(t *testing.T) { loadsAndFitsSchema(t, string(example[1])) })
 		}
+	}
+	if found == 0 {
+		t.Error("the docs have no examples")
 	}
 }
 

@@ -117,7 +117,7 @@ func (l *loader) scalar(n *document.Node, v reflect.Value) error {
 	case *string:
 		*target = text
 	case *time.Duration:
-		*target, err = parseDuration(text)
+		*target, err = ParseDuration(text)
 	case *bool:
 		var ok bool
 		if *target, ok = document.Scalar(text, n.Line).Bool(); !ok {
@@ -135,7 +135,8 @@ func (l *loader) scalar(n *document.Node, v reflect.Value) error {
 
 var leadingDays = regexp.MustCompile(`^(\d{1,5})d`)
 
-func parseDuration(text string) (time.Duration, error) {
+// ParseDuration reads a length of time that is not negative, such as 30s, 4h or 90d.
+func ParseDuration(text string) (time.Duration, error) {
 	text = leadingDays.ReplaceAllStringFunc(strings.ToLower(strings.ReplaceAll(text, " ", "")), func(days string) string {
 		count, _ := strconv.Atoi(strings.TrimSuffix(days, "d"))
 		return strconv.Itoa(24*count) + "h"

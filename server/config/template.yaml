@@ -39,10 +39,11 @@ system_prompt: You help the support desk.
 #     fields: {amount: {label: {en: Amount, zh: 金额}, currency: CNY}}
 
 ## MCP servers, as other clients list them. These tools are named files_<tool>.
+## Give a file server a folder of its own: this one may hold the database and its keys.
 # mcpServers:
 #   files:
 #     command: npx
-#     args: [-y, "@modelcontextprotocol/server-filesystem", .]
+#     args: [-y, "@modelcontextprotocol/server-filesystem", ./notes]
 #     levels: {"read_*": L1, "list_*": L1}
 
 ## OpenAPI documents. These tools are named pets_<operationId>.
@@ -53,8 +54,9 @@ system_prompt: You help the support desk.
 #     levels: {"list*": L1}
 
 ## Databases. This gives shop_schema (L1), shop_query (L1) and shop_execute (L3).
+## The members of groups can read all that the dsn can.
 # sql:
-#   shop: {dsn: "sqlite:./shop.db"}
+#   shop: {dsn: "sqlite:./shop.db", groups: [support]}
 
 ## The first rule that matches decides. With no match, the tool's own level does.
 # rules:
