@@ -32,7 +32,11 @@ func (s *Server) redeemSignInLink(c echo.Context, code string) error {
 	}
 	account, err := s.store.Account(ctx, u.Name)
 	if err == nil {
-		err = s.signIn(c, u.Name, fromLink, cookieLifetime)
+		lifetime := cookieLifetime
+		if !account.Local() {
+			lifetime = memberLifetime // a link must not put off the provider's next say
+		}
+		err = s.signIn(c, u.Name, fromLink, lifetime)
 	}
 	switch {
 	case err != nil:

@@ -34,6 +34,15 @@ func noAccount(name string, err error) error {
 	return err
 }
 
+// checkEnabled refuses to give a credential that would not work now, and would come to life unnoticed later.
+func (e *env) checkEnabled(accounts *store.Store, name string) error {
+	u, err := accounts.User(e.ctx, name)
+	if err == nil && u.Role == "" {
+		return fmt.Errorf("%s is disabled; give it a role with countersign user set", name)
+	}
+	return noAccount(name, err)
+}
+
 type userAdd struct {
 	Name  string   `arg:""`
 	Role  string   `help:"user, operator, admin or auditor." enum:"user,operator,admin,auditor" default:"user"`
@@ -42,7 +51,14 @@ type userAdd struct {
 }
 
 func (c userAdd) Run(e *env) error {
-	accounts, _, err := e.store()
+	options, err := e.configured()
+	if err != nil {
+		return err
+	}
+	if options.Config.Database == "" && !e.installed(options) {
+		fmt.Fprintf(e.stderr, "Beginning a new database in %s.\n", e.dataDir)
+	}
+	accounts, err := e.open(options)
 	if err == nil {
 		err = accounts.AddUser(e.ctx, actor, policy.User{Name: c.Name, Role: policy.Role(c.Role), Groups: c.Group, Email: c.Email})
 	}
@@ -106,14 +122,15 @@ type userLink struct {
 }
 
 func (c userLink) Run(e *env) error {
+	if c.For == 0 {
+		return errors.New("a link must last for some time; give --for a length such as 1h or 3d")
+	}
 	accounts, options, err := e.store()
+	if err == nil {
+		err = e.checkEnabled(accounts, c.Name)
+	}
 	if err != nil {
 		return err
-	}
-	if u, err := accounts.User(e.ctx, c.Name); err != nil {
-		return noAccount(c.Name, err)
-	} else if u.Role == "" {
-		return fmt.Errorf("%s is disabled; give it a role with countersign user set", c.Name)
 	}
 	served, err := accounts.Setting(e.ctx, server.SiteSetting)
 	if err != nil {
@@ -133,6 +150,9 @@ type tokenAdd struct {
 
 func (c tokenAdd) Run(e *env) error {
 	accounts, _, err := e.store()
+	if err == nil {
+		err = e.checkEnabled(accounts, c.Name)
+	}
 	if err != nil {
 		return err
 	}
@@ -140,7 +160,7 @@ func (c tokenAdd) Run(e *env) error {
 	if err == nil {
 		fmt.Fprintln(e.stdout, token)
 	}
-	return noAccount(c.Name, err)
+	return err
 }
 
 const tokenIDLength = 12

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -16,23 +15,10 @@ type auditCommands struct {
 	Reseal auditReseal `cmd:"" help:"Give up the checkpoints after a lost key or a broken record, and start new ones."`
 }
 
-// record opens the database only if there is one: a mistyped folder must not pass as an intact record.
-func (e *env) record() (*store.Store, error) {
-	options, err := e.configured()
-	if err != nil {
-		return nil, err
-	}
-	if _, err := os.Stat(filepath.Join(e.dataDir, store.FileName)); err != nil && options.Config.Database == "" {
-		return nil, fmt.Errorf("there is no database; name its folder with --data: %w", err)
-	}
-	s, _, err := e.store()
-	return s, err
-}
-
 type auditVerify struct{}
 
 func (auditVerify) Run(e *env) error {
-	record, err := e.record()
+	record, _, err := e.store()
 	if err != nil {
 		return err
 	}
@@ -63,7 +49,7 @@ type auditExport struct {
 }
 
 func (c auditExport) Run(e *env) error {
-	record, err := e.record()
+	record, _, err := e.store()
 	if err != nil {
 		return err
 	}
@@ -79,7 +65,7 @@ type auditReseal struct {
 }
 
 func (c auditReseal) Run(e *env) error {
-	record, err := e.record()
+	record, _, err := e.store()
 	if err == nil {
 		err = record.Reseal(e.ctx, actor, c.Reason)
 	}

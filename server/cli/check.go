@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/countersign-dev/countersign/orchestrator/policy"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
 	"github.com/countersign-dev/countersign/server"
+	"github.com/countersign-dev/countersign/server/auth"
 )
 
 type checkCommand struct {
@@ -30,7 +32,7 @@ func (c checkCommand) Run(e *env) error {
 	if err != nil {
 		return err
 	}
-	faults := []error{e.checkSources(options, registry), e.checkRules(options, registry)}
+	faults := []error{e.checkSources(options, registry), e.checkRules(options, registry), e.checkServer(options)}
 	if !c.SkipModels {
 		faults = append(faults, e.checkModels(options))
 	}
@@ -76,12 +78,39 @@ func (e *env) checkSources(options server.Options, registry *tool.Registry) (fau
 // anyone stands for an account where none is named.
 var anyone = policy.User{Name: "someone", Role: policy.RoleUser, Email: "someone@example.com"}
 
-func (e *env) checkRules(options server.Options, registry *tool.Registry) error {
-	accounts, _, err := e.store()
-	if err != nil {
-		return err
+// checkServer tries what serving would need, and what the first sign-in would.
+func (e *env) checkServer(options server.Options) (faults error) {
+	c := options.Config
+	fault := func(key string, err error) {
+		if err != nil {
+			faults = errors.Join(faults, fmt.Errorf("%s: %s: %w", c.Where(key), key, err))
+		}
 	}
-	users, err := accounts.Users(e.ctx)
+	if c.Database != "" && !e.installed(options) {
+		fault("database", reachPostgres(e.ctx, c.Database))
+	}
+	if c.TLS != nil {
+		_, err := tls.LoadX509KeyPair(c.TLS.Cert, c.TLS.Key)
+		fault("tls", err)
+	}
+	if c.OIDC != nil {
+		_, _, err := (&auth.Provider{Config: c.OIDC}).Begin(e.ctx, "")
+		fault("oidc", err)
+	}
+	return faults
+}
+
+func (e *env) checkRules(options server.Options, registry *tool.Registry) error {
+	var users []policy.User
+	if e.installed(options) {
+		accounts, err := e.open(options)
+		if err == nil {
+			users, err = accounts.Users(e.ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	var names []string
 	for _, t := range registry.Tools().All() {
 		names = append(names, t.Name)
@@ -89,7 +118,7 @@ func (e *env) checkRules(options server.Options, registry *tool.Registry) error 
 	for _, w := range options.RulesInForce().Review(names, append(users, e.people...)) {
 		fmt.Fprintf(e.stdout, "warning: %s: %s\n", options.Config.Where(fmt.Sprintf("rules[%d].%s", w.Index, w.Key)), w.Message)
 	}
-	return err
+	return nil
 }
 
 // checkModels makes one tool round trip with each model. A model that cannot be asked is a fault; one

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"reflect"
 	"syscall"
 	"time"
 
@@ -17,7 +18,6 @@ import (
 
 	"github.com/countersign-dev/countersign/orchestrator"
 	"github.com/countersign-dev/countersign/orchestrator/policy"
-	"github.com/countersign-dev/countersign/orchestrator/store"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
 	"github.com/countersign-dev/countersign/server"
 	"github.com/countersign-dev/countersign/server/config"
@@ -73,7 +73,8 @@ func (p Program) Run(ctx context.Context, args []string, stdout, stderr io.Write
 	var all commands
 	helped := false
 	parser := kong.Must(&all, kong.Name("countersign"), kong.Description("A chat whose risky tool calls wait for a person."),
-		kong.Writers(stdout, stderr), kong.Exit(func(int) { helped = true }), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+		kong.Writers(stdout, stderr), kong.Exit(func(int) { helped = true }), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.TypeMapper(reflect.TypeFor[time.Duration](), kong.MapperFunc(readDuration)))
 	command, err := parser.Parse(args)
 	if helped {
 		return 0
@@ -91,6 +92,17 @@ func (p Program) Run(ctx context.Context, args []string, stdout, stderr io.Write
 		return 1
 	}
 	return 0
+}
+
+// readDuration reads a flag as the configuration reads a length of time, days included.
+func readDuration(c *kong.DecodeContext, target reflect.Value) error {
+	var text string
+	if err := c.Scan.PopValueInto("duration", &text); err != nil {
+		return err
+	}
+	d, err := config.ParseDuration(text)
+	target.SetInt(int64(d))
+	return err
 }
 
 // env is what every command runs in.
@@ -122,6 +134,9 @@ func (e *env) close() (err error) {
 func (e *env) configured() (options server.Options, err error) {
 	p := e.program
 	options = server.Options{DataDir: e.dataDir, Config: &config.Config{}, Tools: p.Tools, Models: p.Models, SystemPrompt: p.SystemPrompt, Log: e.log}
+	if err := checkOwner(e.dataDir); err != nil {
+		return options, err
+	}
 	if _, err := os.Stat(defaultConfig); e.configFile == "" && !errors.Is(err, fs.ErrNotExist) {
 		e.configFile = defaultConfig
 	}
@@ -155,19 +170,6 @@ func (e *env) options() (server.Options, error) {
 	options.Demo, options.Tools, options.SystemPrompt = true, append(demo.Tools, options.Tools...), demo.SystemPrompt
 	options.Rules, err = policy.Compile(demo.Rules)
 	return options, err
-}
-
-// store opens the database for the length of the command.
-func (e *env) store() (*store.Store, server.Options, error) {
-	options, err := e.configured()
-	if err != nil {
-		return nil, options, err
-	}
-	s, err := options.OpenStore(e.ctx)
-	if err == nil {
-		e.closers = append(e.closers, s.Close)
-	}
-	return s, options, err
 }
 
 // tools opens every source for the length of the command.

@@ -1,6 +1,8 @@
 package cli_test
 
 import (
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -40,10 +42,18 @@ func TestCommandsNameCauseAndRemedy(t *testing.T) {
 	in.fails("Choose another name", "user", "add", "OLGA")
 	in.fails("countersign user add", "token", "add", "nobody")
 	in.fails("countersign token list", "token", "revoke", "absent")
+	in.fails("1h or 3d", "user", "link", "olga", "--for", "0s")
+	in.run("user", "link", "olga", "--for", "3d")
+	in.run("user", "set", "olga", "--role", "none")
+	in.fails("is disabled", "token", "add", "olga")
 	in.fails("exists already", "init")
 	in.fails("set database", "migrate")
 	in.fails("--in-place", "restore")
 	install(t, "limit: {}").fails(`countersign.yaml:6: unknown key "limit"; did you mean "limits"?`, "check")
+	install(t, "tls: {cert: absent.pem, key: absent.pem}").fails("countersign.yaml:6: tls", "check", "--skip-models")
+	noProvider := httptest.NewServer(http.NotFoundHandler())
+	defer noProvider.Close()
+	install(t, `oidc: {issuer: "`+noProvider.URL+`", client_id: c, default_role: user}`).fails("Check oidc.issuer", "check", "--skip-models")
 }
 
 func TestCommandsThatOnlyPrint(t *testing.T) {
@@ -60,7 +70,7 @@ func TestCommandsThatOnlyPrint(t *testing.T) {
 	}
 	in.config = filepath.Join(t.TempDir(), "new.yaml")
 	in.run("init")
-	in.run("user", "list") // which loads what init wrote
+	in.run("user", "add", "ann") // which loads what init wrote
 }
 
 func TestTheManualNamesEveryCommand(t *testing.T) {

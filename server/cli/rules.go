@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/countersign-dev/countersign/orchestrator/policy"
+	"github.com/countersign-dev/countersign/orchestrator/tool"
 )
 
 type rulesCommands struct {
@@ -27,15 +28,16 @@ func (c rulesExplain) Run(e *env) error {
 	if err != nil {
 		return err
 	}
-	accounts, _, err := e.store()
-	if err != nil {
-		return err
-	}
-	asking := anyone
-	if c.User != "" {
-		if asking, err = accounts.User(e.ctx, c.User); err != nil {
+	asking, switchedOff := anyone, func(*tool.Tool) bool { return false }
+	if c.User != "" || e.installed(options) {
+		accounts, _, err := e.store()
+		if err == nil && c.User != "" {
+			asking, err = accounts.User(e.ctx, c.User)
+		}
+		if err != nil {
 			return noAccount(c.User, err)
 		}
+		switchedOff = accounts.SwitchedOff
 	}
 	t := registry.Tools().Get(c.Tool)
 	if t == nil {
@@ -61,7 +63,7 @@ func (c rulesExplain) Run(e *env) error {
 		fmt.Fprintf(e.stdout, "No rule matches, so the tool's own level, %s, applies.\n", t.Level)
 	}
 	fmt.Fprintln(e.stdout, describe(explained.Verdict))
-	if accounts.SwitchedOff(t) {
+	if switchedOff(t) {
 		fmt.Fprintln(e.stdout, "For now it is denied all the same: an admin has switched it off.")
 	}
 	return nil

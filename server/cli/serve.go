@@ -30,6 +30,9 @@ const linkLifetime = time.Hour
 func (c serveCommand) Run(e *env) error {
 	go manageMemory(e.ctx)
 	options, err := e.options()
+	if err == nil {
+		err = e.refuseDemoOnRealData(options)
+	}
 	if err != nil {
 		return err
 	}
@@ -126,7 +129,11 @@ func (e *env) welcome(accounts *store.Store, options server.Options, site string
 	if options.AllModels()[0].Name == server.OfflineModel {
 		fmt.Fprintln(e.stdout, "No model is set, so the offline planner answers. To use one, set OPENAI_API_KEY or OPENAI_BASE_URL, or models in the configuration.")
 	}
-	if err := accounts.Set(e.ctx, server.SiteSetting, site); err != nil {
+	prepare := e.leaveDemo
+	if options.Demo {
+		prepare = e.addDemoPeople
+	}
+	if err := errors.Join(prepare(accounts), accounts.Set(e.ctx, server.SiteSetting, site)); err != nil {
 		return err
 	}
 	if can, err := accounts.AnyoneCanSignIn(e.ctx); err != nil || can && !options.Demo {
@@ -139,9 +146,6 @@ func (e *env) welcome(accounts *store.Store, options server.Options, site string
 	fmt.Fprint(e.stdout, "\nEach link signs in one browser, once, within the hour:\n\n")
 	table := tabwriter.NewWriter(e.stdout, 0, 0, 2, ' ', 0)
 	for _, u := range append([]policy.User{admin}, e.people...) {
-		if err := accounts.AddUser(e.ctx, actor, u); err != nil && orchestrator.AsError(err).Code != orchestrator.Conflict {
-			return err
-		}
 		link, err := server.SignInLink(e.ctx, accounts, actor, site, u.Name, linkLifetime)
 		if err != nil {
 			return err
@@ -152,15 +156,21 @@ func (e *env) welcome(accounts *store.Store, options server.Options, site string
 	return table.Flush()
 }
 
-// firstAdmin returns an admin's account, or one to add under a name that is free.
+// firstAdmin returns an admin's account. If there is none, it adds one under a name that is free.
 func firstAdmin(ctx context.Context, accounts *store.Store) (policy.User, error) {
 	users, err := accounts.Users(ctx)
+	if err != nil {
+		return policy.User{}, err
+	}
 	if i := slices.IndexFunc(users, func(u policy.User) bool { return u.Role == policy.RoleAdmin }); i >= 0 {
 		return users[i], nil
 	}
 	admin := policy.User{Name: "admin", Role: policy.RoleAdmin}
 	for n := 2; slices.ContainsFunc(users, func(u policy.User) bool { return strings.EqualFold(u.Name, admin.Name) }); n++ {
 		admin.Name = fmt.Sprint("admin", n)
+	}
+	if err = accounts.AddUser(ctx, actor, admin); err != nil && orchestrator.AsError(err).Code == orchestrator.Conflict {
+		err = nil // another node was first
 	}
 	return admin, err
 }
