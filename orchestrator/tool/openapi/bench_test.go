@@ -2,18 +2,14 @@ package openapi_test
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/countersign-dev/countersign/orchestrator/tool"
 	"github.com/countersign-dev/countersign/orchestrator/tool/openapi"
 )
 
-// BenchmarkLoadDenseDocument loads 700 operations whose schemas all lead to each other.
-func BenchmarkLoadDenseDocument(b *testing.B) {
-	const operations, kinds = 700, 60
+// denseDocument has schemas that all lead to each other.
+func denseDocument(operations, kinds int) string {
 	var paths, schemas []string
 	for i := range operations {
 		paths = append(paths, fmt.Sprintf(`"/p%d":{"post":{"parameters":[{"name":"q%[1]d","in":"query"}],
@@ -26,16 +22,18 @@ func BenchmarkLoadDenseDocument(b *testing.B) {
 		}
 		schemas = append(schemas, fmt.Sprintf(`"S%d":{"type":"object","properties":{%s}}`, i, strings.Join(properties, ",")))
 	}
-	file := filepath.Join(b.TempDir(), "dense.json")
-	text := fmt.Appendf(nil, `{"openapi":"3.0.3","paths":{%s},"components":{"schemas":{%s}}}`, strings.Join(paths, ","), strings.Join(schemas, ","))
-	if err := os.WriteFile(file, text, 0o600); err != nil {
-		b.Fatal(err)
-	}
-	for b.Loop() {
-		source, _ := openapi.New("dense", openapi.Config{Spec: file, BaseURL: "http://127.0.0.1:9002"})
-		var registry tool.Registry
-		if registry.Open(b.Context(), "dense", source); len(registry.Tools().All()) != operations {
-			b.Fatal(registry.Health()[0].Notes)
-		}
+	return fmt.Sprintf(`{"openapi":"3.0.3","paths":{%s},"components":{"schemas":{%s}}}`, strings.Join(paths, ","), strings.Join(schemas, ","))
+}
+
+func BenchmarkLoadDenseDocument(b *testing.B) {
+	for _, operations := range []int{700, 7000} {
+		b.Run(fmt.Sprint(operations), func(b *testing.B) {
+			c := openapi.Config{Spec: write(b, denseDocument(operations, 60)), BaseURL: "http://127.0.0.1"}
+			for b.Loop() {
+				if tools, health := open(b, c); len(tools.All()) != operations {
+					b.Fatal(health.Err, health.Notes)
+				}
+			}
+		})
 	}
 }

@@ -1,11 +1,12 @@
 package openapi
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-dev/countersign/internal/document"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
@@ -14,16 +15,13 @@ import (
 
 // define gives a tool its parameters and its request.
 func (s *spec) define(t *tool.Tool, o operation) error {
-	// Models and forms do best with references written out. Where that is too long, each is written once.
-	err := newConverter(s, false).define(t, o)
-	if errors.Is(err, errTooLarge) {
-		err = newConverter(s, true).define(t, o)
-	}
-	return err
-}
-
-func (c *converter) define(t *tool.Tool, o operation) error {
+	c := &converter{spec: s, share: true}
 	all, err := c.inputs(o)
+	// Models and forms do best with references written out, unless that is too long.
+	if err == nil && len(c.refs) > 0 && c.cost+s.writtenOut(c.refs, "") <= inlineBudget {
+		c = &converter{spec: s}
+		all, err = c.inputs(o)
+	}
 	if err != nil {
 		return err
 	}
@@ -48,17 +46,26 @@ func (c *converter) define(t *tool.Tool, o operation) error {
 	for _, in := range r.fixed {
 		r.endpoint.Hide(*in.fixed)
 	}
-	for _, in := range r.list {
-		if in.schema.Get("format").String() == "password" {
-			tool.Settings{Fields: map[string]tool.Field{in.argument: {Secret: true}}}.Apply(t)
-		}
-	}
-	t.Parameters, t.Target = r.schema(definitions).JSON(), r.endpoint.Target()
+	c.markSecrets(t, r.list)
+	t.Parameters, t.Target = r.schema(definitions), r.endpoint.Target()
 	t.Check, t.Run = r.check, r.run
 	for _, in := range slices.Concat(r.list, r.fixed) {
 		in.schema = nil // only the text is needed from here on
 	}
 	return nil
+}
+
+func (c *converter) markSecrets(t *tool.Tool, offered []*input) {
+	for _, in := range offered {
+		if isPassword(in.schema) || slices.Contains(c.secrets, in.name) {
+			c.secrets = append(c.secrets, in.argument)
+		}
+	}
+	fields := map[string]tool.Field{}
+	for _, path := range c.secrets {
+		fields[path] = tool.Field{Secret: true}
+	}
+	tool.Settings{Fields: fields}.Apply(t)
 }
 
 // nameArguments keeps each input's own name, and puts its place in front where that is taken.
@@ -88,7 +95,7 @@ func (all *inputs) checkBound(bind map[string]string) error {
 	return nil
 }
 
-func (all *inputs) schema(definitions *node) *node {
+func (all *inputs) schema(definitions []tool.Member) jsontext.Value {
 	properties, required := object(), array()
 	for _, in := range all.list {
 		properties.Members = append(properties.Members, document.Member{Key: in.argument, Value: in.schema})
@@ -96,37 +103,15 @@ func (all *inputs) schema(definitions *node) *node {
 			required.Items = append(required.Items, text(in.argument))
 		}
 	}
-	schema := object("type", text("object"), "properties", properties, "additionalProperties", document.Scalar("false", 0), "$defs", definitions)
+	schema := object("type", text("object"), "properties", properties, "additionalProperties", document.Scalar("false", 0))
 	if all.extra != nil {
 		set(schema, "additionalProperties", all.extra)
 	}
 	if len(required.Items) > 0 {
 		set(schema, "required", required)
 	}
-	return schema
-}
-
-func text(s string) *node { return &node{Kind: document.String, Text: s} }
-
-func array(items ...*node) *node { return &node{Kind: document.List, Items: items} }
-
-// object makes a map of alternating keys and values, leaving out nil ones.
-func object(pairs ...any) *node {
-	n := &node{Kind: document.Map}
-	for pair := range slices.Chunk(pairs, 2) {
-		set(n, pair[0].(string), pair[1].(*node))
+	if len(definitions) == 0 {
+		return schema.JSON()
 	}
-	return n
-}
-
-// set changes a map made by object. A nil value removes the key.
-func set(n *node, key string, value *node) {
-	switch i := slices.IndexFunc(n.Members, func(m document.Member) bool { return m.Key == key }); {
-	case i >= 0 && value == nil:
-		n.Members = slices.Delete(n.Members, i, i+1)
-	case i >= 0:
-		n.Members[i].Value = value
-	case value != nil:
-		n.Members = append(n.Members, document.Member{Key: key, Value: value})
-	}
+	return tool.Object(append(tool.Members(schema.JSON()), tool.Member{Name: "$defs", Value: tool.Object(definitions)}))
 }

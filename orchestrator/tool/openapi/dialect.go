@@ -21,6 +21,10 @@ var unquoted = strings.Fields(`multipleOf minimum maximum exclusiveMinimum exclu
 // modernize rewrites what OpenAPI, or a careless generator, spells differently from JSON Schema 2020-12.
 func (c *converter) modernize(schema *node) {
 	modernizeType(schema)
+	if ref := schema.Get("$ref"); ref != nil && nullable(schema) && schema.Get("anyOf") == nil {
+		set(schema, "anyOf", array(object("$ref", ref), object("type", text("null"))))
+		set(schema, "$ref", nil)
+	}
 	for i, m := range schema.Members {
 		if m.Value.Is(document.String) && slices.Contains(unquoted, m.Key) {
 			schema.Members[i].Value = document.Scalar(m.Value.Text, m.Line)
@@ -57,6 +61,10 @@ func (c *converter) modernize(schema *node) {
 	}
 }
 
+func nullable(schema *node) bool {
+	return schema.Get("nullable").True() || schema.Get("x-nullable").True()
+}
+
 func modernizeType(schema *node) {
 	if schema.Get("type") == nil && schema.Get("enum") == nil {
 		return
@@ -78,7 +86,7 @@ func modernizeType(schema *node) {
 		}
 	}
 	null := func(n *node) bool { return n.Is(document.Null) }
-	if schema.Get("nullable").True() || schema.Get("x-nullable").True() {
+	if nullable(schema) {
 		if len(types) == 1 && types[0].Text != "null" {
 			types = append(types, text("null"))
 		}

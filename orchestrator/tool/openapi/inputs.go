@@ -117,6 +117,8 @@ func (c *converter) parameter(p *node) (_ *input, err error) {
 	if content := p.Get("content").Entries(); len(content) > 0 {
 		schema, in.style = content[0].Value.Get("schema"), style{json: true}
 	}
+	c.at.path = in.name
+	defer func() { c.at.path = "" }()
 	if in.schema = c.convert(schema); p.Get("description").Is(document.String) && in.schema.Is(document.Map) {
 		set(in.schema, "description", p.Get("description"))
 	}

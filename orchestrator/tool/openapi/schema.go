@@ -4,43 +4,42 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"path"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/countersign-dev/countersign/internal/document"
 )
 
-// Roughly how many bytes one operation's schema may have, with references written out and with each written once.
+// Roughly how many bytes one operation's schema may have, with references written out and at all.
 const (
-	inlineBudget = 32 << 10
-	sharedBudget = 96 << 10
+	inlineBudget = 40 << 10
+	schemaBudget = 96 << 10
 )
 
 var errTooLarge = errors.New("its schema is too large to offer to a model; make it an HTTP tool with the parameters that you need")
 
-// converter turns one operation's schemas into JSON Schema 2020-12 that stands alone.
+// converter turns the schemas of one operation or one definition into JSON Schema 2020-12.
 type converter struct {
 	*spec
-	share    bool     // a reference is written out only the first time
-	open     []string // the references that may not be written out now
-	deferred []string // the references that $defs must hold
-	budget   int
-	err      error
+	share bool     // references in members and items are left to $defs
+	open  []string // the references that are being written out
+	at    position
+
+	refs    []string // each use of a reference that $defs must hold
+	secrets []string // the dotted paths of passwords
+	cost    int
+	err     error
 }
 
-func newConverter(s *spec, share bool) *converter {
-	if share {
-		return &converter{spec: s, share: true, budget: sharedBudget}
-	}
-	return &converter{spec: s, budget: inlineBudget}
+// position is the value whose schema is being converted.
+type position struct {
+	nested bool
+	path   string
+	since  int // from this index on, the open references apply to this very value
 }
 
 func (c *converter) spend(size int) bool {
-	if c.budget -= size; c.budget < 0 {
+	if c.cost += size; c.cost > schemaBudget {
 		c.err = cmp.Or(c.err, errTooLarge)
 	}
 	return c.err == nil
@@ -53,6 +52,7 @@ var (
 	holdsSchema  = strings.Fields("items additionalProperties propertyNames contains not if then else")
 	holdsSchemas = strings.Fields("allOf anyOf oneOf prefixItems")
 	holdsNamed   = strings.Fields("properties patternProperties dependentSchemas")
+	sameValue    = strings.Fields("allOf anyOf oneOf not if then else dependentSchemas")
 	keywords     = slices.Concat([]string{"type"}, annotations, assertions, holdsSchema, holdsSchemas, holdsNamed)
 )
 
@@ -66,36 +66,52 @@ func (c *converter) convert(n *node) *node {
 	for i, m := range schema.Members {
 		switch {
 		case slices.Contains(holdsSchema, m.Key) && m.Value.Is(document.List):
-			schema.Members[i].Value = c.convert(object("anyOf", m.Value))
+			schema.Members[i].Value = c.convertUnder(m.Key, "", object("anyOf", m.Value))
 		case slices.Contains(holdsSchema, m.Key):
-			schema.Members[i].Value = c.convert(m.Value)
+			schema.Members[i].Value = c.convertUnder(m.Key, "", m.Value)
 		case slices.Contains(holdsSchemas, m.Key):
 			parts := array()
 			for _, part := range m.Value.Items {
-				parts.Items = append(parts.Items, c.convert(part))
+				parts.Items = append(parts.Items, c.convertUnder(m.Key, "", part))
 			}
 			schema.Members[i].Value = parts
 		case slices.Contains(holdsNamed, m.Key):
-			schema.Members[i].Value = c.convertNamed(schema, m.Value)
+			schema.Members[i].Value = c.convertNamed(schema, m)
 		default:
 			c.spend(len(m.Key) + len(m.Value.JSON()))
 		}
 	}
-	if !c.share {
-		c.open = c.open[:depth]
-	}
+	c.open = c.open[:depth]
 	c.modernize(schema)
+	if c.at.path != "" && isPassword(schema) {
+		c.secrets = append(c.secrets, c.at.path)
+	}
 	// The tool's definition must not change when a document is merely saved in another order.
 	slices.SortFunc(schema.Members, func(a, b document.Member) int { return slices.Index(keywords, a.Key) - slices.Index(keywords, b.Key) })
 	return schema
 }
 
+func isPassword(schema *node) bool { return schema.Get("format").String() == "password" }
+
+// convertUnder converts a schema that a keyword holds, perhaps by a name.
+func (c *converter) convertUnder(keyword, name string, n *node) *node {
+	if outer := c.at; !slices.Contains(sameValue, keyword) {
+		defer func() { c.at = outer }()
+		c.at = position{nested: true, path: outer.path, since: len(c.open)}
+		if keyword == "properties" {
+			c.at.path = strings.TrimPrefix(outer.path+"."+name, ".")
+		}
+	}
+	return c.convert(n)
+}
+
 // convertNamed leaves out what only the server writes.
-func (c *converter) convertNamed(parent, named *node) *node {
+func (c *converter) convertNamed(parent *node, holder document.Member) *node {
+	named := holder.Value
 	converted := &node{Kind: document.Map, Members: make([]document.Member, 0, len(named.Members))}
 	for _, m := range named.Members {
 		if !c.readOnly(m.Value, 0) && c.spend(len(m.Key)) {
-			converted.Members = append(converted.Members, document.Member{Key: m.Key, Value: c.convert(m.Value)})
+			converted.Members = append(converted.Members, document.Member{Key: m.Key, Value: c.convertUnder(holder.Key, m.Key, m.Value)})
 		} else if required := parent.Get("required"); required != nil {
 			required.Items = slices.DeleteFunc(required.Items, func(name *node) bool { return name.Text == m.Key })
 		}
@@ -141,17 +157,27 @@ func (c *converter) gatherRef(into *node, ref string) {
 	switch {
 	case err != nil:
 		c.err = cmp.Or(c.err, err)
-	case !slices.Contains(c.open, ref):
+	case slices.Contains(c.open[c.at.since:], ref):
+		// It applies already, as when a parent lists the children that extend it. A validator refuses such a circle.
+	case !slices.Contains(c.open, ref) && (!c.share || !c.at.nested || isBrief(target)):
 		c.open = append(c.open, ref)
 		c.gather(into, target)
 	case into.Get("$ref") != nil:
 		merge(into, "allOf", array(object("$ref", text(ref))))
 	default:
-		if !slices.Contains(c.deferred, ref) {
-			c.deferred = append(c.deferred, ref)
-		}
-		set(into, "$ref", text("#/$defs/"+definitionName(ref, slices.Index(c.deferred, ref))))
+		name := c.definitionName(ref)
+		c.spend(len(name))
+		c.refs = append(c.refs, ref)
+		set(into, "$ref", text("#/$defs/"+name))
 	}
+}
+
+// isBrief reports whether a schema holds no other, and no long list of choices.
+func isBrief(n *node) bool {
+	const fewChoices = 16
+	return len(n.Get("enum").List()) <= fewChoices && !slices.ContainsFunc(n.Entries(), func(m document.Member) bool {
+		return m.Key == "$ref" || slices.Contains(holdsSchema, m.Key) || slices.Contains(holdsSchemas, m.Key) || slices.Contains(holdsNamed, m.Key)
+	})
 }
 
 // merge adds a keyword to a schema that may have it already. It changes nothing of the document's.
@@ -183,26 +209,4 @@ func merge(into *node, key string, value *node) {
 	case !slices.Contains(annotations, key) && key != "additionalProperties" && !bytes.Equal(earlier.JSON(), value.JSON()):
 		merge(into, "allOf", array(object(key, value)))
 	}
-}
-
-// definitions converts the schemas that were left as references. It is nil if there are none.
-func (c *converter) definitions() (all *node) {
-	for i := 0; i < len(c.deferred); i++ { // converting one may defer more
-		ref := c.deferred[i]
-		target, _ := c.lookUp(ref)
-		c.open = append(c.open, c.deferred...)
-		all = cmp.Or(all, object())
-		set(all, definitionName(ref, i), c.convert(target))
-	}
-	return all
-}
-
-func definitionName(ref string, i int) string {
-	plain := func(r rune) rune {
-		if r < utf8.RuneSelf && (r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r)) {
-			return r
-		}
-		return -1
-	}
-	return strings.Map(plain, path.Base(ref)) + "_" + strconv.Itoa(i+1)
 }

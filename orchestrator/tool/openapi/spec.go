@@ -13,11 +13,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/countersign-dev/countersign/internal/document"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
 )
-
-type node = document.Node
 
 // spec is a document, with what has been learnt while making its tools.
 type spec struct {
@@ -26,13 +23,17 @@ type spec struct {
 	config  Config
 	apiKeys []*input
 
-	targets         map[string]*node // by reference
+	targets         map[string]*node       // by reference
+	converted       map[string]*definition // likewise
 	usedCredentials map[string]bool
 	advice          map[string]bool
 }
 
 func newSpec(root *node, c Config) (*spec, error) {
-	s := &spec{root: root, config: c, targets: map[string]*node{}, usedCredentials: map[string]bool{}, advice: map[string]bool{}}
+	s := &spec{
+		root: root, config: c, targets: map[string]*node{}, converted: map[string]*definition{},
+		usedCredentials: map[string]bool{}, advice: map[string]bool{},
+	}
 	s.version = cmp.Or(root.Get("openapi"), root.Get("swagger")).String()
 	if major, _, _ := strings.Cut(s.version, "."); major != "2" && major != "3" {
 		return nil, errors.New(`this is not an OpenAPI 2 or 3 document: it has no such "openapi" or "swagger" key; point spec at the JSON or YAML itself, not at a page that shows it`)
