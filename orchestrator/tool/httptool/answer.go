@@ -13,6 +13,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/countersign-dev/countersign/orchestrator/tool"
 )
@@ -24,6 +26,7 @@ func (e *Endpoint) result(response *http.Response, body []byte) jsontext.Value {
 	if len(body) == 0 {
 		return fmt.Appendf(nil, `{"status":%d}`, response.StatusCode)
 	}
+	charset := ""
 	if contentType := response.Header.Get("Content-Type"); contentType != contentJSON[0] {
 		kind, parameters, _ := mime.ParseMediaType(contentType)
 		textual := kind == "" || strings.HasPrefix(kind, "text/") || strings.HasSuffix(kind, "json") || strings.HasSuffix(kind, "xml")
@@ -33,17 +36,18 @@ func (e *Endpoint) result(response *http.Response, body []byte) jsontext.Value {
 		case !textual && !utf8.Valid(body):
 			return fmt.Appendf(nil, `{"type":"file","mimeType":%s,"note":"The answer is a file that cannot be shown."}`, tool.String(kind))
 		}
-		body = decode(body, parameters["charset"])
+		charset = parameters["charset"]
 	}
-	return tool.Body(e.mask(bytes.TrimPrefix(body, []byte("\uFEFF")), succeeded(response)))
+	return e.mask(tool.Body(decode(body, charset)), succeeded(response))
 }
 
+// decode goes by a byte order mark, and else by the declared charset.
 func decode(body []byte, charset string) []byte {
-	encoding, err := htmlindex.Get(charset)
-	if err != nil || strings.EqualFold(charset, "utf-8") {
-		return body
+	var declared transform.Transformer = transform.Nop
+	if encoding, err := htmlindex.Get(charset); err == nil {
+		declared = encoding.NewDecoder()
 	}
-	text, _ := encoding.NewDecoder().Bytes(body) // these decoders replace what they cannot read
+	text, _, _ := transform.Bytes(unicode.BOMOverride(declared), body) // these decoders replace what they cannot read
 	if len(body) > tool.MaxResult && len(text) <= tool.MaxResult {
 		// The answer was cut before it shrank, and tool.Body knows that only by its length.
 		text = append(text, bytes.Repeat([]byte{' '}, tool.MaxResult+1-len(text))...)
@@ -58,20 +62,25 @@ const (
 	longSecret  = 16
 )
 
-func (e *Endpoint) mask(body []byte, success bool) []byte {
+// mask takes the result and not the body, in which a backend may have escaped any character.
+func (e *Endpoint) mask(result jsontext.Value, success bool) jsontext.Value {
 	for _, secret := range e.secrets {
-		if len(secret) >= longSecret || !success && len(secret) >= shortSecret {
-			body = bytes.ReplaceAll(body, []byte(secret), []byte(tool.Masked))
+		if len(secret) < shortSecret || success && len(secret) < longSecret {
+			continue
+		}
+		quoted := tool.String(secret)
+		if written := quoted[1 : len(quoted)-1]; bytes.Contains(result, written) {
+			result = tool.Body(bytes.ReplaceAll(result, written, []byte(tool.Masked)))
 		}
 	}
-	return body
+	return result
 }
 
 var credentialName = regexp.MustCompile(`(?i)auth|token|key|secret|cookie|pass|sig`)
 
 func credentials(u *url.URL, headers tool.Headers) (secrets []string) {
 	if password, ok := u.User.Password(); ok {
-		secrets = append(secrets, password)
+		secrets = append(secrets, base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password)), password)
 	}
 	for name, values := range u.Query() {
 		if credentialName.MatchString(name) && !placeholder.MatchString(values[0]) {

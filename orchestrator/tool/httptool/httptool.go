@@ -108,8 +108,11 @@ func (e *Endpoint) hasBody() bool { return e.method != http.MethodGet && e.metho
 
 func (e *Endpoint) check(args tool.Arguments) error {
 	for _, p := range e.query {
-		if _, given := args.Values[p.name]; given && !slices.Contains(e.arguments, p.name) {
-			return Refuse(p.name, "is set by the tool itself; leave it out")
+		for name := range args.Values {
+			// Many servers take a query's names in any letter case.
+			if strings.EqualFold(name, p.name) && !slices.Contains(e.arguments, name) {
+				return Refuse(name, "is set by the tool itself; leave it out")
+			}
 		}
 	}
 	return e.Check(args.Values)

@@ -100,7 +100,7 @@ func TestAnyTextStaysOneValue(t *testing.T) {
 
 func TestArgumentsCannotLeaveTheirPlace(t *testing.T) {
 	made := compile(t, httptool.Config{Method: "GET", URL: "http://127.0.0.1/o/{id}?tenant=a", Parameters: anyObject})
-	for _, arguments := range []string{`{}`, `{"id":""}`, `{"id":"."}`, `{"id":".."}`, `{"id":null}`, `{"id":["a"]}`, `{"id":"1","tenant":"b"}`} {
+	for _, arguments := range []string{`{}`, `{"id":""}`, `{"id":"."}`, `{"id":".."}`, `{"id":null}`, `{"id":["a"]}`, `{"id":"1","tenant":"b"}`, `{"id":"1","Tenant":"b"}`} {
 		if _, err := made.Accept([]byte(arguments), asker); err == nil {
 			t.Errorf("%s was accepted", arguments)
 		}
@@ -199,6 +199,8 @@ func TestAnswers(t *testing.T) {
 		{"application/pdf", "%PDF\xff", `{"type":"file","mimeType":"application/pdf",`},
 		{"text/plain", "", `{"status":200}`},
 		{"text/plain; charset=utf-16le", strings.Repeat("a\x00", tool.MaxResult), `{"cut":`},
+		{"text/csv", "\uFEFF" + strings.Repeat("a", tool.MaxResult), `{"cut":`},
+		{"text/csv", "\xff\xfe\x10\x62\xfd\x90", `"成都"`},
 	} {
 		got, err := run(t, httptool.Config{Headers: tool.Headers{"Authorization": "Bearer 0123456789abcdef"}, URL: serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Type", tt.contentType)
@@ -206,6 +208,22 @@ func TestAnswers(t *testing.T) {
 		})}, `{}`)
 		if !strings.HasPrefix(string(got), tt.want) {
 			t.Errorf("%s: got %.80s, %v; want %s", tt.contentType, got, err, tt.want)
+		}
+	}
+}
+
+func TestQuotedCredentialsAreMaskedHoweverTheyAreWritten(t *testing.T) {
+	base := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		// PHP escapes slashes, and .NET plus signs.
+		fmt.Fprintf(w, `{"got":"%s"}`, strings.NewReplacer("/", `\/`, "+", `\u002B`).Replace(r.Header.Get("Authorization")))
+	})
+	for scheme, c := range map[string]httptool.Config{
+		"Bearer": {URL: base, Headers: tool.Headers{"Authorization": "Bearer c2VjcmV0/a2V5+MTIzNA=="}},
+		"Basic":  {URL: strings.Replace(base, "//", "//shop:long-password@", 1)},
+	} {
+		if got, err := run(t, c, `{}`); string(got) != `{"got":"`+scheme+" "+tool.Masked+`"}` {
+			t.Errorf("got %s, %v", got, err)
 		}
 	}
 }
