@@ -123,6 +123,8 @@ func (f *flight) failure(err error) error {
 		err = fmt.Errorf("a gateway answered HTTP %d", status)
 	case errors.Is(err, tool.ErrNotSent), errors.Is(err, tool.ErrUnknown):
 		return err
+	case replied && status < 300 && relayGaveUp(reply):
+		err = fmt.Errorf("the MCP server answered %q", reply.Message)
 	case status == http.StatusNotFound && !replied:
 		return fmt.Errorf("%w: the MCP server has forgotten this connection, which is being renewed; try again", tool.ErrNotSent)
 	case replied:
@@ -137,6 +139,15 @@ func (f *flight) failure(err error) error {
 		return fmt.Errorf("%w: the call was sent and no result came: %w", tool.ErrUnknown, err)
 	}
 	return fmt.Errorf("no result came from the MCP server: %w", err)
+}
+
+// relayGaveUp recognises the TypeScript SDK's errors for a time-out and a lost connection. A server
+// that relays calls to another passes them on, and they say no more than a 504 or a 502.
+func relayGaveUp(reply *jsonrpc.Error) bool {
+	const requestTimeout, connectionClosed = -32001, -32000 // servers also use these codes for refusals
+	message := strings.ToLower(reply.Message)
+	return reply.Code == requestTimeout && (strings.Contains(message, "timed out") || strings.Contains(message, "timeout")) ||
+		reply.Code == connectionClosed && strings.Contains(message, "connection closed")
 }
 
 func (l *link) progress(_ context.Context, request *sdk.ProgressNotificationClientRequest) {

@@ -3,6 +3,7 @@ package mcp_test
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -41,20 +42,30 @@ func TestFailedWriteIsSentOnce(t *testing.T) {
 			fmt.Fprint(w, text)
 		}
 	}
+	rpcError := func(code int, message string) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			var request struct{ ID json.RawMessage }
+			_ = json.NewDecoder(r.Body).Decode(&request) // without the id, the outcome is not the one wanted
+			body("application/json", fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%q}}`, request.ID, code, message))(w, r)
+		}
+	}
 	for name, tt := range map[string]struct {
 		answer http.HandlerFunc
 		want   string
 	}{
-		"dropped":      {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, "unknown"},
-		"empty stream": {body("text/event-stream", ": hello\n\n"), "unknown"},
-		"half a body":  {body("application/json", `{"jsonrpc":`), "unknown"},
-		"502":          {status(502), "unknown"},
-		"504":          {status(504), "unknown"},
-		"307":          {status(307), "error"},
-		"401":          {status(401), "error"},
-		"403":          {status(403), "error"},
-		"429":          {status(429), "error"},
-		"session lost": {status(404), "not sent"},
+		"refused":         {rpcError(-32000, "No such order"), "error"},
+		"relay timed out": {rpcError(-32001, "MCP error -32001: Request timed out"), "unknown"},
+		"relay cut off":   {rpcError(-32000, "MCP error -32000: Connection closed"), "unknown"},
+		"dropped":         {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, "unknown"},
+		"empty stream":    {body("text/event-stream", ": hello\n\n"), "unknown"},
+		"half a body":     {body("application/json", `{"jsonrpc":`), "unknown"},
+		"502":             {status(502), "unknown"},
+		"504":             {status(504), "unknown"},
+		"307":             {status(307), "error"},
+		"401":             {status(401), "error"},
+		"403":             {status(403), "error"},
+		"429":             {status(429), "error"},
+		"session lost":    {status(404), "not sent"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
