@@ -78,6 +78,11 @@ func (t *Tool) compile() (err error) {
 	if t.Cache > 0 && t.Level != L1 {
 		return errors.New("only an L1 tool can be cached; remove cache")
 	}
+	for name, f := range t.Display.Fields {
+		if _, ok := f.Money(); !ok && f.Currency != "" { // else 2500 cents would read 2500
+			return fmt.Errorf("the currency of %s, %q, is not an ISO 4217 code; use one such as CNY or USD", name, f.Currency)
+		}
+	}
 	t.Timeout = cmp.Or(t.Timeout, DefaultTimeout)
 	if t.Parameters = t.Parameters.Clone(); len(t.Parameters) == 0 {
 		t.Parameters = jsontext.Value(`{"type":"object","properties":{}}`)

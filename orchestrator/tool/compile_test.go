@@ -158,3 +158,10 @@ func TestRecallGivesBackTheDefinition(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnknownCurrencyIsRefused(t *testing.T) {
+	display := tool.Display{Fields: map[string]tool.Field{"cents": {Currency: "RMB", Minor: true}}}
+	if _, err := tool.Compile(tool.Tool{Name: "refund", Run: echo, Display: display}); err == nil || !strings.Contains(err.Error(), "CNY") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -46,22 +46,28 @@ func (d Display) Secrets(value jsontext.Value) (secrets []string) {
 }
 
 // Revise checks an edit against the locked and secret values of the arguments that it replaces.
-// An editor sees secrets masked, so it puts those back.
+// An editor sees secrets masked, so it puts those back. It refuses a secret that is spelled out,
+// right or wrong, so that edits cannot be used to guess one.
 func (d Display) Revise(old, edit jsontext.Value) (jsontext.Value, error) {
 	fixed := func(f Field) bool { return f.Locked || f.Secret }
-	before := d.pick(old, fixed)
+	before, spelled := d.pick(old, fixed), map[jsontext.Pointer]bool{}
 	edit = d.rewrite(edit, "", "", func(f Field, at jsontext.Pointer, value jsontext.Value) jsontext.Value {
-		if f.Secret && Plain(value) == Masked {
-			return before[at]
+		if !f.Secret {
+			return nil
 		}
-		return nil
+		if spelled[at] = Plain(value) != Masked; spelled[at] {
+			return nil
+		}
+		return before[at]
 	})
 	after := d.pick(edit, fixed)
 	places := maps.Clone(before)
 	maps.Copy(places, after)
 	var problems Problems
 	for _, at := range slices.Sorted(maps.Keys(places)) {
-		if !bytes.Equal(before[at], after[at]) {
+		if spelled[at] {
+			problems = append(problems, Problem{Pointer: string(at), Message: "is secret and cannot be edited; send it as " + Masked, Keyword: "locked"})
+		} else if !bytes.Equal(before[at], after[at]) {
 			problems = append(problems, Problem{Pointer: string(at), Message: "cannot be edited", Keyword: "locked"})
 		}
 	}
@@ -105,34 +111,4 @@ func (d Display) rewrite(value jsontext.Value, path string, at jsontext.Pointer,
 		return JSON(items)
 	}
 	return value
-}
-
-// For returns the arguments of the call that reverses one with these arguments and this result.
-func (u Undo) For(arguments, result jsontext.Value) (undo jsontext.Value, ok bool) {
-	var members []Member
-	for _, name := range slices.Sorted(maps.Keys(u.Arguments)) {
-		value := Object([]Member{{"arguments", arguments}, {"result", result}})
-		for token := range jsontext.Pointer(u.Arguments[name]).Tokens() {
-			value = child(value, token)
-		}
-		if value == nil {
-			return nil, false
-		}
-		members = append(members, Member{name, value})
-	}
-	return Object(members), true
-}
-
-func child(value jsontext.Value, token string) jsontext.Value {
-	for _, m := range Members(value) {
-		if m.Name == token {
-			return m.Value
-		}
-	}
-	if i, err := strconv.Atoi(token); err == nil && i >= 0 {
-		if items := Items(value); i < len(items) {
-			return items[i]
-		}
-	}
-	return nil
 }

@@ -87,9 +87,9 @@ type SourceSettings struct {
 	Timeout   time.Duration           `yaml:"timeout" jsonschema_description:"How long a call may take. The default is 30s."`
 }
 
-// Includes reports whether the tool that the source calls own is used. Include and Exclude also
+// includes reports whether the tool that the source calls own is used. Include and Exclude also
 // match its other names, such as "tag:refunds".
-func (s SourceSettings) Includes(own string, aliases ...string) bool {
+func (s SourceSettings) includes(own string, aliases ...string) bool {
 	names := append([]string{own}, aliases...)
 	matches := func(glob string) bool { return matchesAny(glob, names) }
 	return (len(s.Include) == 0 || slices.ContainsFunc(s.Include, matches)) && !slices.ContainsFunc(s.Exclude, matches)
@@ -97,7 +97,7 @@ func (s SourceSettings) Includes(own string, aliases ...string) bool {
 
 // Apply lays the settings over the tool that the source calls own, and reports whether it is included.
 func (s SourceSettings) Apply(own string, t *Tool, aliases ...string) bool {
-	if !s.Includes(own, aliases...) {
+	if !s.includes(own, aliases...) {
 		return false
 	}
 	Settings{Groups: s.Groups, Timeout: s.Timeout}.Apply(t)

@@ -90,13 +90,6 @@ type Access struct {
 	Untrusted bool `json:"untrusted,omitzero"`
 }
 
-// Undo names the call that reverses a finished one. Arguments maps each of its arguments to a JSON
-// Pointer into {"arguments": …, "result": …} of the finished call, such as "/result/id".
-type Undo struct {
-	Tool      string            `json:"tool" yaml:"tool" jsonschema:"required" jsonschema_description:"The full name of the reversing tool."`
-	Arguments map[string]string `json:"arguments,omitempty" yaml:"arguments" jsonschema_description:"For each of its arguments, a JSON Pointer such as /result/id or /arguments/order."`
-}
-
 // Example is a way to ask for a tool. The offline planner matches messages against Phrase, in which
 // {name} stands for an argument. An argument given as {"$tool": "get_order", "member": "total"} is
 // looked up first, with that read.
