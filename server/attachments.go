@@ -2,11 +2,13 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"mime"
 	"net/http"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
@@ -33,7 +35,7 @@ func (s *Server) addAttachment(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	name := c.QueryParam("name")
+	name := attachmentName(c.QueryParam("name"))
 	refuse := func(code orchestrator.Code, key string) error {
 		// Answered here, since the general translation of a code would lose the remedy.
 		return writeJSON(c, statusOf[code], map[string]any{"error": refusal(code, "%s", ui.T(s.pageContext(c), key, "Name", name))})
@@ -63,6 +65,12 @@ func (s *Server) addAttachment(c echo.Context) error {
 		return err
 	}
 	return writeJSON(c, http.StatusCreated, attachment)
+}
+
+// attachmentName is never blank, since it is what marks a chat as holding untrusted content.
+func attachmentName(given string) string {
+	name := strings.ReplaceAll(strings.ToValidUTF8(given, ""), "\x00", "")
+	return cmp.Or(strings.TrimSpace(name), "attachment")
 }
 
 // serveAttachment shows a file as plain text or as an image, never as a page.
