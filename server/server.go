@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net/http"
 	"net/url"
 	"strings"
 	"sync"
@@ -33,9 +32,11 @@ type Server struct {
 	tools   *tool.Registry
 	rules   *policy.Rules
 	engine  *orchestrator.Engine
-	echo    *echo.Echo
 	sockets sockets
 	guesses auth.Throttle
+
+	echo     *echo.Echo
+	sections map[string]bool // the first segments of its routes
 
 	readiness readiness
 	observers observers
@@ -77,23 +78,13 @@ func Open(ctx context.Context, options Options) (_ *Server, err error) {
 		return nil, err
 	}
 	s.echo = s.router()
+	s.sections = sectionsOf(s.echo)
 	s.jobs.Go(s.watchSockets)
+	s.jobs.Go(s.watchChatViewers)
 	s.jobs.Go(s.applyRetention)
 	s.jobs.Go(s.deliverNotices)
 	s.startReview()
 	return s, nil
-}
-
-// ServeHTTP implements http.Handler. The base path may be on the request's path or already taken off.
-func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	switch {
-	case s.base != "" && r.URL.Path == s.base:
-		http.Redirect(w, r, s.base+"/", http.StatusTemporaryRedirect)
-	case s.base != "" && strings.HasPrefix(r.URL.Path, s.base+"/"):
-		http.StripPrefix(s.base, s.echo).ServeHTTP(w, r)
-	default:
-		s.echo.ServeHTTP(w, r)
-	}
 }
 
 // Store is the database, for adding accounts and issuing credentials.
