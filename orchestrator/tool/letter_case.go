@@ -52,14 +52,7 @@ func withBranches(roots []*jsonschema.Schema) (all []*jsonschema.Schema) {
 				continue
 			}
 			all = append(all, s)
-			add(s.Ref, s.RecursiveRef, s.If, s.Then, s.Else)
-			add(slices.Concat(s.AllOf, s.AnyOf, s.OneOf)...)
-			for _, dependent := range s.DependentSchemas {
-				add(dependent)
-			}
-			if s.DynamicRef != nil {
-				add(s.DynamicRef.Ref)
-			}
+			add(branches(s)...)
 		}
 	}
 	add(roots...)
@@ -69,8 +62,9 @@ func withBranches(roots []*jsonschema.Schema) (all []*jsonschema.Schema) {
 // memberSchemas returns the schemas of a member, and its name as declared, if it is in any case.
 func memberSchemas(schemas []*jsonschema.Schema, name string) (inner []*jsonschema.Schema, declared string) {
 	for _, s := range schemas {
-		if property, ok := s.Properties[name]; ok {
-			inner, declared = append(inner, property), name
+		eachMemberSchema(s, name, func(member *jsonschema.Schema) { inner = append(inner, member) })
+		if s.Properties[name] != nil {
+			declared = name
 			continue
 		}
 		for other := range s.Properties {
@@ -83,31 +77,13 @@ func memberSchemas(schemas []*jsonschema.Schema, name string) (inner []*jsonsche
 				declared = other
 			}
 		}
-		for pattern, property := range s.PatternProperties {
-			if pattern.MatchString(name) {
-				inner = append(inner, property)
-			}
-		}
-		if rest, ok := s.AdditionalProperties.(*jsonschema.Schema); ok {
-			inner = append(inner, rest)
-		}
 	}
 	return inner, declared
 }
 
 func itemSchemas(schemas []*jsonschema.Schema, i int) (inner []*jsonschema.Schema) {
 	for _, s := range schemas {
-		tuple, rest := s.PrefixItems, s.Items2020
-		switch items := s.Items.(type) {
-		case *jsonschema.Schema:
-			rest = items
-		case []*jsonschema.Schema:
-			tuple = items
-		}
-		if i < len(tuple) {
-			rest = tuple[i]
-		}
-		inner = append(inner, rest)
+		inner = append(inner, itemSchema(s, i))
 	}
 	return inner
 }

@@ -59,8 +59,11 @@ func CompileSchema(text jsontext.Value) (Schema, error) {
 	return Schema{root}, err
 }
 
-// Validate returns Problems unless the arguments fit.
+// Validate returns Problems unless the arguments fit, or another error if finding out would take too long.
 func (s Schema) Validate(args Arguments) error {
+	if err := checkEffort(s.root, args); err != nil {
+		return err
+	}
 	problems := miscased(nil, []*jsonschema.Schema{s.root}, args.Values, "")
 	var invalid *jsonschema.ValidationError
 	if len(problems) == 0 && errors.As(s.root.Validate(args.Values), &invalid) {
