@@ -158,6 +158,7 @@ func TestReferencesCannotMultiply(t *testing.T) {
 func TestUnusableDocuments(t *testing.T) {
 	for path, want := range map[string]string{
 		"testdata/absent.yaml":           "cannot be read",
+		write(t, "\r\n"):                 "is empty",
 		write(t, "<html></html>"):        "not an OpenAPI 2 or 3 document",
 		write(t, "openapi: 3.1.0\n\tx:"): "line 2",
 		legacy:                           "set base_url",

@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/countersign-dev/countersign/internal/document"
 	"github.com/countersign-dev/countersign/orchestrator/tool"
 )
 
@@ -33,6 +34,9 @@ func newSpec(root *node, c Config) (*spec, error) {
 	s := &spec{
 		root: root, config: c, targets: map[string]*node{}, converted: map[string]*definition{},
 		usedCredentials: map[string]bool{}, advice: map[string]bool{},
+	}
+	if root.Is(document.Null) {
+		return nil, errors.New("the document is empty; export it again, or check that spec names the right one")
 	}
 	s.version = cmp.Or(root.Get("openapi"), root.Get("swagger")).String()
 	if major, _, _ := strings.Cut(s.version, "."); major != "2" && major != "3" {
