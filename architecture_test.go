@@ -2,45 +2,86 @@ package main
 
 import (
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/countersign-dev/countersign/orchestrator/policy"
 )
 
-const module = "github.com/countersign-dev/countersign/"
+const (
+	module = "github.com/countersign-dev/countersign"
+	// core is the packages that know nothing of HTTP, SQL or HTML.
+	core = "orchestrator orchestrator/event orchestrator/model orchestrator/policy orchestrator/tool"
+)
 
-// A message travels one way: server, orchestrator, store. Imports follow it.
-func TestImportsPointOneWay(t *testing.T) {
-	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...").Output()
+// layers says what each package may import of this module, besides internal/*. The first row that
+// matches a package counts.
+var layers = []struct{ packages, imports string }{
+	{"internal/* static orchestrator/policy", ""},
+	{"orchestrator/tool", "orchestrator/policy"},
+	{"orchestrator/tool/*", "orchestrator/policy orchestrator/tool orchestrator/tool/httptool"},
+	{"orchestrator/event orchestrator/model orchestrator/model/*", "orchestrator/policy orchestrator/tool orchestrator/model"},
+	{"orchestrator", core},
+	{"orchestrator/store orchestrator/store/*", core + " orchestrator/store"},
+	{"templates/*", core + " orchestrator/store static templates/*"},
+	{"server", "orchestrator* server/* static templates/*"},
+	{"server/cli server/internal/servertest", "orchestrator* server*"},
+	{"server/*", "orchestrator* server/config server/notify"},
+	{". deploy/* examples*", "examples/* orchestrator* server*"},
+}
+
+func matches(globs, name string) bool {
+	return slices.ContainsFunc(strings.Fields(globs), func(glob string) bool { return policy.Match(glob, name) })
+}
+
+// listed maps each package of this module to one of go list's fields.
+func listed(t *testing.T, field string) map[string][]string {
+	t.Helper()
+	out, err := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .`+field+` " "}}`, "./...").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	core := []string{"net/http", "database/sql", "html", "github.com/a-h/templ", "github.com/labstack", "github.com/gorilla", module + "orchestrator/store"}
-	bans := []struct {
-		from    string // a package, or with a final slash, everything under it too
-		imports []string
-	}{
-		{"orchestrator", core},
-		{"orchestrator/event", core},
-		{"orchestrator/model", core},
-		{"orchestrator/policy", append(core, module+"orchestrator/")},
-		{"orchestrator/tool", append(core, module+"orchestrator/event", module+"orchestrator/model")},
-		{"orchestrator/", []string{module + "server", module + "templates", module + "static", module + "examples"}},
-		{"templates/", []string{module + "server", module + "examples", "database/sql", "github.com/labstack"}},
-		{"server/", []string{module + "examples", "database/sql"}},
-	}
+	packages := map[string][]string{}
 	for line := range strings.Lines(string(out)) {
 		fields := strings.Fields(line)
-		name := strings.TrimPrefix(fields[0], module)
-		for _, ban := range bans {
-			if name != ban.from && (!strings.HasSuffix(ban.from, "/") || !strings.HasPrefix(name+"/", ban.from)) {
-				continue
+		name, _ := strings.CutPrefix(fields[0], module+"/")
+		packages[strings.Replace(name, module, ".", 1)] = fields[1:]
+	}
+	return packages
+}
+
+// A message travels one way: server, orchestrator, store. Imports follow it.
+func TestImportsPointOneWay(t *testing.T) {
+	for name, imports := range listed(t, "Imports") {
+		row := 0
+		for row < len(layers) && !matches(layers[row].packages, name) {
+			row++
+		}
+		if row == len(layers) {
+			t.Errorf("%s has no place in layers; give it one", name)
+			continue
+		}
+		for _, imported := range imports {
+			own, inside := strings.CutPrefix(imported, module+"/")
+			switch {
+			case inside && !matches("internal/* "+layers[row].imports, own):
+				t.Errorf("%s imports %s, against the direction of layers", name, own)
+			case imported == "database/sql" && matches("server* templates/*", name):
+				t.Errorf("%s imports %s; queries belong in orchestrator/store", name, imported)
+			case matches("github.com/labstack/* github.com/gorilla/*", imported) && !matches("server* examples/*", name):
+				t.Errorf("%s imports %s; routes and sockets belong in server", name, imported)
 			}
-			for _, imported := range fields[1:] {
-				for _, banned := range ban.imports {
-					if strings.HasPrefix(imported, banned) {
-						t.Errorf("%s imports %s", name, imported)
-					}
-				}
+		}
+	}
+}
+
+func TestTheCoreLinksNoHTTPSQLOrHTML(t *testing.T) {
+	const banned = "net/http database/sql html/template github.com/a-h/templ*"
+	for name, dependencies := range listed(t, "Deps") {
+		for _, dependency := range dependencies {
+			if matches(core, name) && matches(banned, dependency) {
+				t.Errorf("%s depends on %s", name, dependency)
 			}
 		}
 	}

@@ -2,7 +2,7 @@
 package spawn
 
 // Go runs work in a goroutine whose stack is grown once, while it is empty. Left to itself the runtime
-// copies a stack at each doubling, frames and all, which took a twentieth of a turn's processor time.
+// copies a stack at each doubling, frames and all, which costs a twentieth of a turn's processor time.
 func Go(work func()) {
 	go func() {
 		grow(0)
