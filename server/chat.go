@@ -1,10 +1,13 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 
+	"github.com/gorilla/websocket"
 	"github.com/labstack/echo/v4"
 
 	"github.com/countersign-dev/countersign/orchestrator"
@@ -82,7 +85,12 @@ func (s *Server) showEarlier(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.render(c, http.StatusOK, chat.Stretch(s.chatSession(session), chat.Fold(window.Events, window.Last), window.First))
+	shown := s.chatSession(session)
+	transcript, err := shown.Earlier(c.Request().Context(), window)
+	if err != nil {
+		return err
+	}
+	return s.render(c, http.StatusOK, chat.Stretch(shown, transcript, window.First))
 }
 
 // Frames that only the chat page gets.
@@ -105,18 +113,43 @@ func (s *Server) followChat(c echo.Context) error {
 			return err
 		}
 	}
+	live, greeting, err := chat.NewLive(ui.With(context.Background(), s.viewer(c)), s.chatSession(session), chat.Fold(window.Events, window.Last))
+	if err != nil {
+		return err
+	}
 	k, err := s.upgrade(c, chatHeartbeat)
 	if err != nil {
 		return err
 	}
-	greeting := chatHeartbeat
 	if after > session.Seq {
 		greeting = chatReload // the database was restored from before what the page shows
+	} else if greeting == nil {
+		greeting = chatHeartbeat
 	}
 	_ = k.write(greeting) // a broken socket fails its first read too
-	live := chat.NewLive(ui.With(context.Background(), s.viewer(c)), s.chatSession(session), chat.Fold(window.Events, window.Last))
 	s.follow(k, session, shown.Seq, true, live.Encode)
 	return nil
+}
+
+// watchChatViewers has a chat page reconnect when its viewer's role or groups change, which redraws its cards.
+func (s *Server) watchChatViewers() {
+	for changed := s.store.AccessChanged(); ; {
+		select {
+		case <-s.life.Done():
+			return
+		case <-changed:
+			changed = s.store.AccessChanged()
+		}
+		for _, k := range s.sockets.list() {
+			if !bytes.Equal(k.heartbeat, chatHeartbeat) {
+				continue
+			}
+			now, err := s.store.User(s.life, k.visitor.Name)
+			if err == nil && (now.Role != k.visitor.Role || !slices.Equal(now.Groups, k.visitor.Groups)) {
+				go k.close(websocket.CloseTryAgainLater, "reconnect")
+			}
+		}
+	}
 }
 
 func (s *Server) showChats(c echo.Context) error {

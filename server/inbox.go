@@ -128,9 +128,8 @@ func (s *Server) openCall(ctx context.Context, u policy.User, id string) (_ *inb
 	if err != nil {
 		return nil, err
 	}
-	const mostAlike = 12 // the card picks those that the viewer may see
 	alike := slices.DeleteFunc(slices.Clone(proposals), func(e *event.Event) bool { return e.Tool != o.Call.Tool || e.CallID == id })
-	if o.Others, err = s.store.ProposedCalls(ctx, alike[max(len(alike)-mostAlike, 0):]); err != nil {
+	if o.Others, err = s.store.ProposedCalls(ctx, alike[max(len(alike)-card.MostOthers, 0):]); err != nil {
 		return nil, err
 	}
 	if o.Call.Proposal.Asked == 0 {

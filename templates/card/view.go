@@ -18,6 +18,9 @@ import (
 	"github.com/countersign-dev/countersign/templates/value"
 )
 
+// MostOthers is how many calls a View's Others need hold. The card picks among them.
+const MostOthers = 12
+
 // View is a call and what is drawn around it. The viewer comes from the context.
 type View struct {
 	Call      *event.Call
@@ -25,8 +28,9 @@ type View struct {
 	Requester string
 	Others    []*event.Call // the session's other calls to the same tool, oldest first
 	Undo      *event.Call   // the latest call that undoes this one
+	Reversed  bool          // a later call has already done what the undo would
 	Progress  string
-	// Unfolded shows a read's result at once, for a chat whose model will not put it into words.
+	// Unfolded shows a read's result at once, because no model will put it into words.
 	Unfolded bool
 }
 
@@ -119,6 +123,11 @@ func (v View) unfolded() bool {
 	}
 	asked := c.Level == policy.L1 && (v.Unfolded || c.Proposal.By != "")
 	return asked || v.Tool.Display.Chart != nil || v.Tool.View != nil || value.MayHoldImage(c.End.Result)
+}
+
+// undone reports whether the call's undo is known to have happened.
+func (v View) undone() bool {
+	return v.Undo != nil && (v.Undo.Status == event.OK || v.Undo.Settled != nil && *v.Undo.Settled.Happened)
 }
 
 // receiptHasResult reports whether a card that ended well shows its result, for want of a preview.

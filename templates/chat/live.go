@@ -37,17 +37,31 @@ type batch struct {
 	grants   bool
 }
 
-// NewLive goes on from the transcript that a page already shows.
-func NewLive(ctx context.Context, session Session, shown *Transcript) *Live {
+func newBatch() *batch {
+	return &batch{changed: map[Place]*Item{}, distant: map[string]bool{}, progress: map[string]string{}}
+}
+
+// NewLive goes on from the transcript that a page already shows. If that has calls to decide or settle,
+// it also returns a frame that draws them again, since the viewer's role may have changed meanwhile.
+func NewLive(ctx context.Context, session Session, shown *Transcript) (l *Live, frame []byte, err error) {
+	l, b := &Live{ctx: ctx, session: session, transcript: shown}, newBatch()
+	for at, it := range shown.items {
+		if it.Call != nil && (it.Call.Status == event.Waiting || it.Call.Unsettled()) {
+			b.changed[at] = it
+		}
+	}
+	if len(b.changed) > 0 {
+		frame, err = l.render(b)
+	}
 	shown.forget()
-	return &Live{ctx: ctx, session: session, transcript: shown}
+	return l, frame, err
 }
 
 // Encode turns a feed's batch into frames: one patch, in which each changed item is rendered once,
 // then the batch's acks, errors and invokes.
 func (l *Live) Encode(events []*event.Event) ([][]byte, error) {
 	var frames [][]byte
-	b := &batch{changed: map[Place]*Item{}, distant: map[string]bool{}, progress: map[string]string{}}
+	b := newBatch()
 	for _, e := range events {
 		switch e.Type {
 		case event.Ack, event.Invoke, event.Refusal:
@@ -138,6 +152,13 @@ func (l *Live) fold(b *batch, e *event.Event) {
 func (l *Live) spread(b *batch, it *Item) {
 	if undone := it.Call.Proposal.Undoes; undone != "" {
 		b.distant[undone] = true
+	}
+	if c := it.Call; c.Status == event.OK {
+		for _, earlier := range l.transcript.writes {
+			if reverses(c.Proposal, c.Arguments, earlier) {
+				b.distant[earlier.ID] = true
+			}
+		}
 	}
 	for _, other := range l.transcript.items {
 		if other.Call != nil && other.Call.Status == event.Waiting && other.Call.Tool == it.Call.Tool {

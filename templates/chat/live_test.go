@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"pgregory.net/rapid"
 
+	"github.com/countersign-dev/countersign/orchestrator"
 	"github.com/countersign-dev/countersign/orchestrator/event"
 	"github.com/countersign-dev/countersign/orchestrator/policy"
 	"github.com/countersign-dev/countersign/orchestrator/store"
@@ -28,7 +29,22 @@ func (l log) Call(_ context.Context, id string) (*event.Call, string, error) {
 			c.Apply(e)
 		}
 	}
+	if c.Proposal == nil {
+		return nil, "", orchestrator.ErrNotFound
+	}
 	return c, "ann", nil
+}
+
+func (l log) Proposals(context.Context, string) ([]*event.Event, error) {
+	return slices.DeleteFunc(slices.Clone(l), func(e *event.Event) bool { return e.Type != event.CallProposed }), nil
+}
+
+func (l log) ProposedCalls(ctx context.Context, proposals []*event.Event) (calls []*event.Call, _ error) {
+	for _, e := range proposals {
+		c, _, _ := l.Call(ctx, e.CallID)
+		calls = append(calls, c)
+	}
+	return calls, nil
 }
 
 func (log) Grants(context.Context, policy.User, string) ([]store.Grant, error) { return nil, nil }
@@ -81,9 +97,10 @@ func TestPatchesBringAnyPageToWhatAReloadShows(t *testing.T) {
 	)
 	ctx, s := setUp(t, events)
 	rapid.Check(t, func(r *rapid.T) {
+		s.Offline = rapid.Bool().Draw(r, "offline")
 		at := rapid.IntRange(0, len(events)).Draw(r, "loaded at")
 		shown := pageOf(ctx, s, Fold(events[:at], int64(at)))
-		live := NewLive(ctx, s, Fold(events[:at], int64(at)))
+		live := follow(ctx, r, s, Fold(events[:at], int64(at)))
 		for at < len(events) {
 			next := rapid.IntRange(at+1, min(at+5, len(events))).Draw(r, "next")
 			var batch []*event.Event
@@ -107,6 +124,14 @@ func TestPatchesBringAnyPageToWhatAReloadShows(t *testing.T) {
 	})
 }
 
+func follow(ctx context.Context, t rapid.TB, s Session, shown *Transcript) *Live {
+	live, _, err := NewLive(ctx, s, shown)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return live
+}
+
 func encode(t rapid.TB, live *Live, events ...*event.Event) (change patch) {
 	frames, err := live.Encode(events)
 	if err == nil {
@@ -121,7 +146,7 @@ func encode(t rapid.TB, live *Live, events ...*event.Event) (change patch) {
 func TestARestartVoidsAnUnfinishedReply(t *testing.T) {
 	events := script(said("q", 0), []event.Event{{Type: event.TurnResumed}})
 	ctx, s := setUp(t, events)
-	live, shown := NewLive(ctx, s, Fold(events[:1], 1)), page{}
+	live, shown := follow(ctx, t, s, Fold(events[:1], 1)), page{}
 	shown.apply(encode(t, live, &event.Event{Type: event.TextDelta, Reply: 1, Text: "half"}, &event.Event{Type: event.CallDelta, Reply: 1, Tool: "refund", Text: "{"}))
 	if len(shown) != 2 {
 		t.Fatalf("want a reply and a draft, got %v", shown)
@@ -134,7 +159,7 @@ func TestARestartVoidsAnUnfinishedReply(t *testing.T) {
 func TestAnInvokeKeepsItsDigits(t *testing.T) {
 	const arguments = `{"id":9007199254740993,"amount":0.10}`
 	ctx, s := setUp(t, nil)
-	frames, err := NewLive(ctx, s, &Transcript{}).Encode([]*event.Event{{Type: event.Invoke, Arguments: jsontext.Value(arguments)}})
+	frames, err := follow(ctx, t, s, &Transcript{}).Encode([]*event.Event{{Type: event.Invoke, Arguments: jsontext.Value(arguments)}})
 	if err != nil || len(frames) != 1 || !strings.Contains(string(frames[0]), arguments) {
 		t.Errorf("got %s, %v", frames, err)
 	}
@@ -149,7 +174,7 @@ func BenchmarkTurn(b *testing.B) {
 	ctx, s := setUp(b, events)
 	b.ReportAllocs()
 	for b.Loop() {
-		live := NewLive(ctx, s, &Transcript{})
+		live := follow(ctx, b, s, &Transcript{})
 		for i := range events {
 			if _, err := live.Encode(events[i : i+1]); err != nil {
 				b.Fatal(err)

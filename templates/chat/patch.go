@@ -60,6 +60,11 @@ type finished struct {
 func (l *Live) render(b *batch) ([]byte, error) {
 	t := l.transcript
 	b.Type, b.Seq, b.Working = "patch", t.seq, t.working()
+	if l.session.Offline {
+		for _, id := range t.reported {
+			b.distant[id] = true
+		}
+	}
 	if err := l.recall(b); err != nil {
 		return nil, err
 	}

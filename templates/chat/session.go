@@ -18,6 +18,8 @@ type Session struct {
 	Title string
 	Store interface {
 		Call(ctx context.Context, id string) (call *event.Call, requester string, err error)
+		Proposals(ctx context.Context, session string) ([]*event.Event, error)
+		ProposedCalls(ctx context.Context, proposals []*event.Event) ([]*event.Call, error)
 		Grants(ctx context.Context, viewer policy.User, session string) ([]store.Grant, error)
 	}
 	Tools      *tool.Registry
@@ -35,17 +37,19 @@ func (s Session) toolOf(ctx context.Context, c *event.Call) (*tool.Tool, error) 
 
 // view gathers what a call's component needs.
 func (s Session) view(ctx context.Context, t *Transcript, c *event.Call) (v card.View, err error) {
-	const mostOthers = 5
-	v = card.View{Call: c, Requester: ui.User(ctx).Name, Unfolded: s.Offline}
-	for _, other := range slices.Backward(t.writes) {
-		switch {
-		case other.Proposal.Undoes == c.ID && v.Undo == nil:
-			v.Undo = other
-		case c.Status == event.Waiting && other.Tool == c.Tool && other.ID != c.ID && len(v.Others) < mostOthers:
-			v.Others = append(v.Others, other)
+	v = card.View{Call: c, Requester: ui.User(ctx).Name, Unfolded: s.Offline && slices.Contains(t.reported, c.ID)}
+	if c.Status == event.Waiting {
+		if v.Others, err = s.others(ctx, t, c); err != nil {
+			return v, err
+		}
+	} else if c.End != nil && c.End.Undo != nil {
+		for _, other := range t.writes {
+			if other.Proposal.Undoes == c.ID {
+				v.Undo = other
+			}
+			v.Reversed = v.Reversed || other.Status == event.OK && reverses(other.Proposal, other.Arguments, c)
 		}
 	}
-	slices.Reverse(v.Others)
 	v.Tool, err = s.toolOf(ctx, c)
 	return v, err
 }

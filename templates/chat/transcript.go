@@ -74,6 +74,11 @@ type Transcript struct {
 	seq    int64         // of the last event folded
 	model  string        // the one last chosen
 
+	first    int64    // the seq of the first event folded
+	recalled []string // the tools whose calls from before that are among writes
+	thinned  int      // how many writes the last thinning left
+	reported []string // the reads, by id, that the next reply answered with words rather than with more calls
+
 	active          bool  // a turn has begun and not finished
 	spoke, answered int64 // when a person last asked for an answer, and what the last reply saw
 }
@@ -98,7 +103,7 @@ func (t *Transcript) Items() []*Item {
 
 // Apply folds in the next stored event, and returns the item that it made or changed, if any.
 func (t *Transcript) Apply(e *event.Event) *Item {
-	if t.seq = e.Seq; e.Erased {
+	if t.seq, t.first = e.Seq, cmp.Or(t.first, e.Seq); e.Erased {
 		return nil
 	}
 	t.takeBack(e)
@@ -107,6 +112,7 @@ func (t *Transcript) Apply(e *event.Event) *Item {
 		if e.Role == model.Assistant {
 			it := t.reply(e.Reply)
 			it.Reply.Text, it.Reply.At = e.Text, e.At
+			t.reportReads()
 			return it
 		}
 		t.active, t.spoke, t.model = true, e.Seq, cmp.Or(e.Model, t.model)
@@ -141,6 +147,14 @@ func (t *Transcript) reply(saw int64) *Item {
 		return it
 	}
 	return t.add(&Item{Place: placeOfReply(saw), Reply: &Reply{}})
+}
+
+func (t *Transcript) reportReads() {
+	for _, c := range t.turn.Calls {
+		if c.Level == policy.L1 && c.Proposal.Reply == t.answered {
+			t.reported = append(t.reported, c.ID)
+		}
+	}
 }
 
 // takenBack is the stretch that an edit or a regeneration hides. It is empty for any other event.
@@ -236,12 +250,11 @@ func (t *Transcript) working() bool {
 
 // forget drops what can no longer change, so that an open chat holds little memory.
 func (t *Transcript) forget() {
-	const mostWrites = 20
-	t.writes = slices.Delete(t.writes, 0, max(0, len(t.writes)-mostWrites))
+	t.thinWrites()
+	t.reported = nil
 	for _, c := range slices.Concat(t.writes, t.turn.Calls) {
-		if t.calls[c.ID] != nil && !c.Open() {
-			c.End = c.End.Copy()
-			c.End.Result = nil
+		if t.calls[c.ID] != nil {
+			dropResult(c)
 		}
 	}
 	maps.DeleteFunc(t.calls, func(_ string, it *Item) bool { return !it.Call.Open() })

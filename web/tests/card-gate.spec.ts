@@ -45,7 +45,7 @@ test("after an edit, the model's repeat of the original gets no card", async ({ 
   await expect(card.getByText("R-77", { exact: true })).toHaveCount(1);
 });
 
-test("an approver who has lost the role cannot confirm an open card", async ({ page, serve, model, witness }) => {
+test("an open card's buttons follow the viewer's role", async ({ page, serve, model, witness }) => {
   model.reply(refund);
   const app = await serve();
   app.addUser("olga", "operator");
@@ -54,10 +54,10 @@ test("an approver who has lost the role cannot confirm an open card", async ({ p
   const card = page.getByRole("group", { name: "refund" });
   await expect(card).toBeVisible();
   app.run("user", "set", "olga", "--role", "user");
-  await card.getByRole("button", { name: "Confirm" }).click();
-  await expect(card.getByRole("alert")).toHaveText("Only an operator or an admin may decide this call.");
-  await page.reload();
   await expect(card.getByRole("button")).toHaveText(["Withdraw"]);
+  await expect(card).toContainText("Only an operator or an admin may decide this call.");
+  app.run("user", "set", "olga", "--role", "operator");
+  await expect(card.getByRole("button")).toHaveText(["Confirm", "Modify", "Reject", "Withdraw"]);
   expect(witness.bodies("refund")).toEqual([]);
 });
 

@@ -58,6 +58,8 @@ test("an edit changes what was touched, and not a byte more", async ({ page, ser
   await expect(input("extra")).toHaveAccessibleDescription(/not valid JSON/);
   await expectAccessible(page);
   await input("extra").fill('{ "n": 1.50 }');
+  await page.reload(); // the draft comes back whole, and what was not touched stays so
+  await expect(input("cents")).toHaveValue("１９.９９");
   expect(await page.content()).not.toContain("hunter2");
   await card.getByRole("button", { name: "Confirm" }).click();
 
@@ -91,6 +93,8 @@ test("a chart is drawn, and a light write can be undone once", async ({ page, de
   await demo.signIn(page);
   await say(page, "Chart the daily sales");
   await expect(page.getByRole("img", { name: /Bar chart of Sales, Refunds by Day/ })).toBeVisible();
+  await page.getByText("Table", { exact: true }).click();
+  await expect(page.getByRole("columnheader", { name: "Sales" })).toBeVisible();
   await say(page, "/save_draft text=Hello");
   await page.getByRole("button", { name: "Undo" }).click();
   await expect(page.locator(".call-notice").first()).toContainText("Undone");

@@ -5,11 +5,26 @@ const cards = (page: Page): Locator => page.getByRole("group", { name: /refund/ 
 const button = (card: Locator, name: string): Locator => card.getByRole("button", { name, exact: true });
 const refund = (amount: number, order = "1042") => ({ tool: "refund", args: { order_id: order, amount } });
 
+/** Keeps the page's confirms from the server until the gate is opened. */
+async function delayConfirms(page: Page, delay: Promise<void>): Promise<void> {
+  await page.routeWebSocket(/./, (browser) => {
+    const server = browser.connectToServer();
+    browser.onMessage(async (frame) => {
+      if (String(frame).includes('"confirm"')) await delay;
+      server.send(frame);
+    });
+  });
+}
+
 test("in the demo, lowering the amount and confirming is one step", async ({ page, demo }) => {
+  await page.setViewportSize({ width: 1280, height: 820 });
   await demo.signIn(page);
   await say(page, "Refund order 1001");
   const card = cards(page);
   await expect(card.getByRole("row", { name: /Refundable/ })).toContainText("¥0.00");
+  // The look-up stays a line, so the message, the card and its buttons are in view together.
+  await expect(page.locator(".call-line details")).not.toHaveAttribute("open");
+  for (const part of [page.locator(".said"), card]) await expect(part).toBeInViewport({ ratio: 1 });
   await expectAccessible(page);
   await button(card, "Modify").click();
   const amount = card.getByRole("textbox", { name: "Amount" });
@@ -69,6 +84,7 @@ test("each decision touches its own call, and drafts survive the others", async 
   await button(first, "Confirm").click();
   await button(second, "Reject").click();
   await expect(page.getByText("All three were paid.").first()).toBeVisible();
+  await expect(cards(page).locator(".call-head .badge")).toHaveText(["Done", "Rejected", "Done"]);
   await expect(second).toContainText(/Rejected by admin.*Against policy/s);
   expect(witness.bodies("refund")).toEqual(['{"order_id":"C","amount":3}', '{"order_id":"A","amount":0.10}']);
 });
@@ -78,13 +94,7 @@ test("a late decider is told who decided what", async ({ page, serve, model, wit
   const app = await serve();
   app.addUser("olga", "operator");
   const slow = gate();
-  await page.routeWebSocket(/./, (browser) => {
-    const server = browser.connectToServer();
-    browser.onMessage(async (frame) => {
-      if (String(frame).includes('"confirm"')) await slow;
-      server.send(frame);
-    });
-  });
+  await delayConfirms(page, slow);
   await app.signIn(page);
   await say(page, "Refund it");
   await button(cards(page), "Confirm").click();
@@ -96,12 +106,22 @@ test("a late decider is told who decided what", async ({ page, serve, model, wit
   expect(witness.bodies("refund")).toEqual([]);
 });
 
-test("an expired call can be asked for again", async ({ page, serve, model, witness }) => {
+test("a confirm that comes after the deadline runs nothing, and the call can be asked for again", async ({
+  page,
+  serve,
+  model,
+  witness,
+}) => {
   model.reply(refund(500));
-  await (await serve({ rules: [{ tool: "refund", expires: "2s" }] })).signIn(page);
+  const late = gate();
+  await delayConfirms(page, late);
+  await (await serve({ rules: [{ tool: "refund", expires: "3s" }] })).signIn(page);
   await say(page, "Refund it");
   await expect(cards(page).locator("count-down")).toBeVisible();
+  await button(cards(page), "Confirm").click();
   await expect(cards(page)).toContainText("Expired, not run");
+  late.open();
+  await expect(cards(page).getByRole("alert")).toContainText(/expired/i);
   await button(cards(page), "Ask again").click();
   await button(cards(page).nth(1), "Withdraw").click();
   await expect(cards(page).nth(1)).toContainText("Withdrawn by admin");
@@ -210,7 +230,7 @@ test("a grant skips the next card, and an unknown outcome is settled", async ({ 
   await expect(second).toContainText("admin checked: it did not happen");
 });
 
-test("a draft survives someone else's edit, and shows what it would take back", async ({
+test("a draft survives someone else's edit and a reload, and shows what it would take back", async ({
   page,
   serve,
   model,
@@ -232,4 +252,12 @@ test("a draft survives someone else's edit, and shows what it would take back", 
   await expect(card.getByRole("textbox", { name: "amount" })).toHaveValue("300");
   await expect(card.getByRole("textbox", { name: "amount" })).toBeFocused();
   await expect(card.locator("[data-effect] del")).toHaveText(["2084", "500"]);
+
+  await page.reload();
+  await expect(card.getByRole("textbox", { name: "amount" })).toHaveValue("300");
+  await expect(card.locator("[data-effect] del")).toHaveText(["2084", "500"]);
+  await button(card, "Cancel").click();
+  await page.reload();
+  await button(card, "Modify").click();
+  await expect(card.getByRole("textbox", { name: "amount" })).toHaveValue("500");
 });

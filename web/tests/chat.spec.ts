@@ -1,5 +1,6 @@
 // Writing, reading and steering a conversation.
 import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, expectAccessible, gate, say, test } from "./harness";
 
 test("the demo: a starter, a card that outlives a reload, and page functions", async ({ page, demo }) => {
@@ -84,6 +85,34 @@ test("an answer streams as safe Markdown, with reasoning, drafts and tokens", as
   }
 });
 
+test("a stream that outruns the frames is drawn whole, and the composer grows meanwhile", async ({
+  page,
+  serve,
+  model,
+}) => {
+  await (await serve()).signIn(page);
+  // Each frame comes late, so that it has several updates to draw.
+  await page.evaluate(() => {
+    window.requestAnimationFrame = (draw: FrameRequestCallback): number => window.setTimeout(draw, 150);
+  });
+  const words = (count: number): string[] => Array.from({ length: count }, (_, i) => `w${i}`);
+  const paragraphs = [words(30), words(900), words(20)].map((paragraph) => paragraph.join(" "));
+  const pieces = paragraphs.join("\n\n").match(/.{1,70}/gs) ?? [];
+  const begun = gate();
+  model.reply(...pieces.flatMap((piece, i) => [begun.then(() => sleep(20 * i)), piece]), gate());
+  await say(page, "Go");
+  await expect.poll(() => model.requests).toHaveLength(1);
+  begun.open();
+
+  const composer = page.getByRole("textbox", { name: "Message" });
+  const height = (): Promise<number> => composer.evaluate((field) => field.clientHeight);
+  const oneLine = await height();
+  await composer.fill("one\ntwo\nthree");
+  expect(await height()).toBeGreaterThan(oneLine + 30);
+  await expect(page.locator("[data-streaming] .prose p")).toHaveText(paragraphs);
+  await expect(page.locator(".prose p").last()).toBeInViewport();
+});
+
 test("retry, regenerate and edit neither repeat nor hide a write", async ({ page, serve, model, witness }) => {
   await (await serve()).signIn(page);
   const note = { tool: "note", args: { text: "once" } };
@@ -111,9 +140,14 @@ test("retry, regenerate and edit neither repeat nor hide a write", async ({ page
   expect(witness.bodies("note")).toEqual(['{"text":"once"}']);
 });
 
-test("stop keeps the text; a limit says what was done; trimming is noted", async ({ page, serve, model }) => {
+test("stop keeps the text; a limit says what was done; trimming is noted", async ({ page, serve, model, witness }) => {
   const models = [{ name: "small", base_url: `${model.url}/v1`, model: "mock", context_window: 4096 }];
-  await (await serve({ models, limits: { max_rounds: 2 } })).signIn(page);
+  const undo = { tool: "note", arguments: { text: "/arguments/text" } };
+  const tools = [
+    witness.tool("lookup", "L1", { order_id: "string" }),
+    witness.tool("note", "L2", { text: "string" }, { undo }),
+  ];
+  await (await serve({ models, tools, limits: { max_rounds: 2 } })).signIn(page);
   model.reply("Half an ans", gate());
   await say(page, "Go");
   await expect(page.locator(".prose")).toHaveText("Half an ans");
@@ -126,12 +160,16 @@ test("stop keeps the text; a limit says what was done; trimming is noted", async
   await expect(page.locator(".turn-end li")).toHaveText(["lookup · Done", "note · Done"]);
   await page.getByRole("button", { name: "Continue" }).click();
   await expect(page.locator(".prose").last()).toHaveText("Done.");
+  await expect(page.getByRole("button", { name: "Undo" })).toBeVisible();
 
   for (const turn of [4, 5, 6]) {
     await say(page, "word ".repeat(1200));
     await expect(page.locator(".turn-end")).toHaveCount(turn);
   }
   await expect(page.getByText("no longer sees the oldest messages").first()).toBeVisible();
+  await expect(page.getByRole("button", { name: "Undo" })).toHaveCount(0);
+  await page.reload();
+  await expect(page.locator(".call-notice").getByRole("button")).toHaveCount(0);
 });
 
 test("attachments, the model picker and export", async ({ page, serve, model, witness }) => {

@@ -26,6 +26,7 @@ var sentences = map[string]tool.Text{
 	"empty":     {"en": "Nothing was found.", "zh": "没有找到结果。"},
 	"by":        {"en": "Decided by %s.", "zh": "决定人：%s。"},
 	"edited":    {"en": "%s changed %s from %s to %s.", "zh": "%s 将%s从 %s 改为 %s。"},
+	"added":     {"en": "%s set %s to %s.", "zh": "%s 将%s设为 %s。"},
 	"why":       {"en": "Reason: %s", "zh": "原因：%s"},
 	"unclear":   {"en": "I did not understand “%s”, so I left it out.", "zh": "我没看懂“%s”，已略过。"},
 	"lacking":   {"en": "I did not call %s, because it cannot use what I looked up: %s.", "zh": "未调用 %s，因为查到的值无法使用：%s。"},
@@ -103,8 +104,12 @@ func (v voice) account(o outcome) string {
 	for _, change := range o.Changes {
 		name := strings.TrimPrefix(change.Field, "/")
 		field := display.Field(name, name)
-		parts = append(parts, v.say("edited", escape(tool.Plain(o.EditedBy)), escape(cmp.Or(field.Label.In(v.language), name)),
-			escape(v.format(field, change.From)), escape(v.format(field, change.To))))
+		by, label, to := escape(tool.Plain(o.EditedBy)), escape(cmp.Or(field.Label.In(v.language), name)), escape(v.format(field, change.To))
+		if len(change.From) == 0 {
+			parts = append(parts, v.say("added", by, label, to))
+		} else {
+			parts = append(parts, v.say("edited", by, label, escape(v.format(field, change.From)), to))
+		}
 	}
 	if len(o.By) > 0 && tool.Plain(o.By) != tool.Plain(o.EditedBy) {
 		parts = append(parts, v.say("by", escape(tool.Plain(o.By))))

@@ -168,3 +168,5 @@ ui.cause.bad_group: "A group's name has up to 128 bytes of visible characters, a
 ui.cause.many_groups: "An account can be in 200 groups at most."
 ui.cause.guest_role: "An embedding site's user can only be a user, or be disabled."
 ui.cause.last_admin: "This is the only admin. Make somebody else an admin first."
+people.source_name.go: "Go functions"
+people.source_name.http: "HTTP requests"

@@ -160,3 +160,5 @@ ui.cause.bad_group: "用户组名称只能包含可见字符，最长 128 字节
 ui.cause.many_groups: "一个账号最多属于 200 个用户组。"
 ui.cause.guest_role: "嵌入网站的用户只能是用户角色，或被停用。"
 ui.cause.last_admin: "这是唯一的管理员，请先将其他人设为管理员。"
+people.source_name.go: "Go 函数"
+people.source_name.http: "HTTP 请求"

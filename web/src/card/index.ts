@@ -4,9 +4,11 @@ import "./card.css";
 import "./form.css";
 import "./value.css";
 import { find, on } from "../ui/dom";
+import { composing } from "../ui/keys";
 import { request } from "../ui/request";
 import { toast } from "../ui/toast";
 import { loadDetails } from "./details";
+import { dropDraft, hasDraft, restoreDraft, saveDraft } from "./drafts";
 import { Editor } from "./editor";
 import { addItem, edited, read, removeItem } from "./fields";
 import { type Answer, explain, type Frame, failure, frameText, type Send } from "./frames";
@@ -72,6 +74,7 @@ export function mountCards(root: HTMLElement, send: Send): void {
 
   mountPanels(root);
   mountFields(root);
+  reopenDrafts(root);
 }
 
 function frameOf(form: HTMLFormElement): Frame {
@@ -119,14 +122,35 @@ function mountPanels(root: HTMLElement): void {
     reason.focus();
   });
   on(root, "keydown", '[data-panel="reject"]', (panel: HTMLElement, event: KeyboardEvent) => {
-    if (event.key === "Escape" && !event.isComposing) closePanel(panel)?.focus();
+    if (event.key === "Escape" && !composing(event)) closePanel(panel)?.focus();
   });
 }
 
 async function loadEditor(card: HTMLElement, panel: HTMLElement): Promise<void> {
   panel.innerHTML = await (await request(`/calls/${card.dataset.call}/form`)).text();
   const form = find<HTMLFormElement>("form", panel);
-  editors.set(form, new Editor(form, (text: string) => tell(card, text)));
+  const editor = new Editor(form, (text: string) => tell(card, text));
+  editors.set(form, editor);
+  restoreDraft(panel);
+  editor.changed();
+}
+
+/** Opens Modify on each card that comes into the page with a draft. It takes no focus. */
+function reopenDrafts(root: HTMLElement): void {
+  const met = new WeakSet<Element>();
+  const reopen = (): void => {
+    for (const panel of root.querySelectorAll<HTMLElement>("[data-draft]")) {
+      if (met.has(panel)) continue;
+      met.add(panel);
+      if (!hasDraft(panel)) continue;
+      loadEditor(cardOf(panel), panel).then(
+        () => panel.removeAttribute("hidden"),
+        () => {}, // Modify tries again
+      );
+    }
+  };
+  new MutationObserver(reopen).observe(root, { subtree: true, childList: true });
+  reopen();
 }
 
 /** Closes the panel that an element is in, and returns the button that opens it. */
@@ -134,15 +158,20 @@ function closePanel(inside: Element): HTMLElement | null | undefined {
   const panel = inside.closest<HTMLElement>("[data-panel]");
   if (!panel) return undefined;
   panel.hidden = true;
-  if (panel.dataset.panel === "edit") panel.replaceChildren();
+  if (panel.dataset.panel === "edit") {
+    dropDraft(panel);
+    panel.replaceChildren();
+  }
   return cardOf(panel)?.querySelector<HTMLElement>(`[data-show="${panel.dataset.panel}"]`);
 }
 
 function mountFields(root: HTMLElement): void {
   const changing = (change: (target: HTMLElement) => void) => (target: HTMLElement) => {
-    const form = target.closest("form");
+    const panel = target.closest<HTMLElement>("[data-draft]");
     change(target);
-    if (form) editors.get(form)?.changed();
+    if (!panel) return;
+    editors.get(find("form", panel))?.changed();
+    saveDraft(panel);
   };
   on(root, "input", "[data-input], [data-presence]", changing(edited));
   on(root, "click", "[data-add]", changing(addItem));

@@ -43,7 +43,10 @@ export class Attention {
   }
 
   private showBar(): void {
-    this.bar.hidden = this.waiting.every((card) => this.scroll.shows(card));
+    this.bar.toggleAttribute(
+      "hidden",
+      this.waiting.every((card) => this.scroll.shows(card)),
+    );
     const text = t("chat.js.waiting", { Count: this.waiting.length });
     if (find("span", this.bar).textContent !== text) find("span", this.bar).textContent = text;
   }

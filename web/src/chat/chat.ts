@@ -15,6 +15,7 @@ import { Composer } from "./composer";
 import { Connection } from "./connection";
 import { invoke, type PageFunction } from "./functions";
 import { type Message, Outbox } from "./outbox";
+import { paced } from "./pace";
 import { Scroll } from "./scroll";
 import { type Patch, placesPerSeq, Transcript } from "./transcript";
 
@@ -43,6 +44,10 @@ export class Chat {
   private readonly attention: Attention;
   private readonly outbox: Outbox;
   private readonly composer: Composer;
+  private readonly drawSoon = paced(() => {
+    this.transcript.draw();
+    this.scroll.follow();
+  });
 
   constructor(
     private readonly root: HTMLElement,
@@ -61,7 +66,11 @@ export class Chat {
       receive: (frame, text) => this.receive(frame, text),
       gone: () => host.gone(),
     });
-    this.scroll = new Scroll(root, () => this.session);
+    this.scroll = new Scroll(
+      root,
+      () => this.session,
+      () => this.transcript.retireActions(),
+    );
     this.attention = new Attention(root, this.scroll);
     this.outbox = new Outbox(find(".outbox", root), this.connection, () => this.scroll.toEnd());
     this.composer = new Composer(
@@ -85,6 +94,7 @@ export class Chat {
       });
     }
     this.outbox.settle(this.transcript.list);
+    this.transcript.retireActions();
   }
 
   /** Empty until the chat is first used. */
@@ -137,10 +147,12 @@ export class Chat {
   private apply(patch: Patch): void {
     const wasWorking = this.root.hasAttribute("data-working");
     this.transcript.apply(patch);
-    if (patch.stream && !patch.items && String(patch.seq) === this.root.dataset.seq) {
-      this.scroll.followSoon();
+    if (!patch.ended && String(patch.seq) === this.root.dataset.seq) {
+      this.drawSoon();
       return;
     }
+    this.transcript.draw();
+    this.transcript.retireActions();
     this.root.dataset.seq = String(patch.seq);
     this.root.toggleAttribute("data-working", patch.working === true);
     this.outbox.settle(this.transcript.list);

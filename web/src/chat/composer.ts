@@ -1,18 +1,21 @@
 import { find, on } from "../ui/dom";
 import { isEnter } from "../ui/keys";
 import { t } from "../ui/page";
+import { keep, recall } from "../ui/storage";
 import { Attachments } from "./attachments";
 import { complain } from "./complain";
 import type { Connection } from "./connection";
 import type { PageFunction } from "./functions";
 import type { Message } from "./outbox";
 import { Palette } from "./palette";
-import { keep, recall } from "./storage";
 
 const mostBytes = 128 << 10;
 
-/** Makes a text area as tall as its text, up to the style sheet's limit. */
+const fitsItself = CSS.supports("field-sizing", "content");
+
+/** Makes a text area as tall as its text where the style sheet cannot. That takes two layouts. */
 export function fit(field: HTMLTextAreaElement): void {
+  if (fitsItself) return;
   field.style.height = "auto";
   field.style.height = `${field.scrollHeight + field.offsetHeight - field.clientHeight}px`;
 }

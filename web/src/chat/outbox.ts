@@ -1,6 +1,6 @@
 import { newID } from "../ui/page";
+import { keep, recall } from "../ui/storage";
 import type { Connection } from "./connection";
-import { keep, recall } from "./storage";
 
 export interface Message {
   id?: string;

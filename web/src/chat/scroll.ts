@@ -7,7 +7,6 @@ import { placeOf, placesPerSeq } from "./transcript";
 export class Scroll {
   private following = true;
   private lastTop = 0;
-  private frame = 0;
   private loading?: Promise<void>;
   private readonly scroller: HTMLElement;
   private readonly list: HTMLElement;
@@ -17,6 +16,7 @@ export class Scroll {
   constructor(
     root: HTMLElement,
     private readonly session: () => string,
+    private readonly prepended: () => void,
   ) {
     this.scroller = find(".scroller", root);
     this.list = find(".transcript", root);
@@ -46,12 +46,6 @@ export class Scroll {
     const last = this.list.lastElementChild;
     if (last?.matches("[data-waiting]") && this.offsetOf(last) < 0) this.scroller.scrollTop += this.offsetOf(last) - 8;
     this.lastTop = this.scroller.scrollTop;
-  }
-
-  /** Like follow, but once a frame: it forces a layout, and tokens can come faster than a slow device lays out. */
-  followSoon(): void {
-    cancelAnimationFrame(this.frame);
-    this.frame = requestAnimationFrame(() => this.follow());
   }
 
   toEnd(): void {
@@ -99,7 +93,7 @@ export class Scroll {
   }
 
   private showLatest(): void {
-    this.latest.hidden = this.following || this.below < 200;
+    this.latest.toggleAttribute("hidden", this.following || this.below < 200);
   }
 
   private earlier(): HTMLElement | null {
@@ -125,6 +119,7 @@ export class Scroll {
     const html = await (await request(`/chat/${this.session()}/earlier?before=${button.dataset.before}`)).text();
     const fromEnd = this.scroller.scrollHeight - this.scroller.scrollTop;
     button.replaceWith(parse(html));
+    this.prepended();
     this.scroller.scrollTop = this.scroller.scrollHeight - fromEnd;
     this.watchTop();
   }

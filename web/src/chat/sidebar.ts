@@ -1,8 +1,8 @@
 import { find, on, parse } from "../ui/dom";
 import { morph } from "../ui/morph";
 import { request } from "../ui/request";
+import { keep, recall } from "../ui/storage";
 import { complain } from "./complain";
-import { keep, recall } from "./storage";
 
 /** The list of chats, with its search. */
 export class Sidebar {

@@ -19,7 +19,13 @@ export interface Patch {
 interface Growth {
   at: number;
   thought?: string;
-  text?: { done?: string; tail?: string; plain?: string };
+  text?: Update;
+}
+
+interface Update {
+  done?: string;
+  tail?: string;
+  plain?: string;
 }
 
 /** A call's outcome. */
@@ -39,9 +45,12 @@ export const placeOf = (item: Element): number => Number(item.id.slice("at-".len
 export class Transcript {
   /** The nodes of the streaming reply that its next update replaces. */
   private tail: ChildNode[] = [];
+  /** What the streaming reply has gained since it was last drawn. */
+  private gained: Growth[] = [];
 
   constructor(readonly list: HTMLElement) {}
 
+  /** Applies a patch, except that a streaming reply's growth waits for draw. */
   apply({ cuts = [], items = [], ended, stream }: Patch): void {
     for (const [from, to] of cuts) {
       for (const item of this.list.querySelectorAll(".item:not([data-lasting])")) {
@@ -54,12 +63,29 @@ export class Transcript {
       if (item) morph(item, html);
       else if (!distant) this.insert(at, html);
     }
-    if (stream) this.grow(stream);
+    if (stream) this.gained.push(stream);
+  }
+
+  /** Brings the streaming reply up to date. */
+  draw(): void {
+    const gained = this.gained.splice(0);
+    const reply = gained[0] && itemAt(gained[0].at);
+    if (!reply?.hasAttribute("data-streaming")) return;
+    const thought = gained.map(({ thought }) => thought ?? "").join("");
+    if (thought) {
+      find(".reasoning", reply).hidden = false;
+      find(".reasoning > div", reply).append(thought);
+    }
+    this.write(
+      find(".prose", reply),
+      gained.flatMap(({ text }) => text ?? []),
+    );
   }
 
   /** Removes what was streaming and is not stored. */
   dropUnfinished(except: number[] = []): void {
     this.tail = [];
+    this.gained = [];
     for (const item of this.list.querySelectorAll("[data-streaming]")) {
       if (!except.includes(placeOf(item))) item.remove();
     }
@@ -71,21 +97,27 @@ export class Transcript {
     this.list.insertBefore(parse(html), before ? before.nextSibling : this.list.firstChild);
   }
 
-  private grow({ at, thought, text }: Growth): void {
-    const reply = itemAt(at);
-    if (!reply) return;
-    if (thought) {
-      find(".reasoning", reply).hidden = false;
-      find(".reasoning > div", reply).append(thought);
-    }
-    const prose = find(".prose", reply);
-    if (text?.plain) {
-      ([...prose.querySelectorAll("p, li, td, pre > code")].at(-1) ?? prose).append(text.plain);
-    } else if (text) {
+  /** Only the last tail is parsed: it stands for the earlier ones, and for the plain text that was added to them. */
+  private write(prose: HTMLElement, updates: Update[]): void {
+    const last = updates.findLastIndex(({ plain }) => !plain);
+    if (last >= 0) {
       for (const node of this.tail) node.remove();
-      const tail = parse(text.tail ?? "");
+      const tail = parse(updates[last]?.tail ?? "");
       this.tail = [...tail.childNodes];
-      prose.append(parse(text.done ?? ""), tail);
+      prose.append(parse(updates.map(({ done }) => done ?? "").join("")), tail);
+    }
+    const plain = updates
+      .slice(last + 1)
+      .map(({ plain }) => plain)
+      .join("");
+    if (plain) ([...prose.querySelectorAll("p, li, td, pre > code")].at(-1) ?? prose).append(plain);
+  }
+
+  /** Takes Undo and Ask again off the calls that a trim has put out of the session's reach. */
+  retireActions(): void {
+    const trim = [...this.list.querySelectorAll<HTMLElement>("[data-drop]")].at(-1);
+    for (const button of trim ? this.list.querySelectorAll<HTMLElement>("[data-last-seq]") : []) {
+      if (Number(button.dataset.lastSeq) < Number(trim?.dataset.drop)) button.remove();
     }
   }
 }

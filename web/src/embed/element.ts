@@ -1,4 +1,4 @@
-import { keep, recall } from "../chat/storage";
+import { keep, recall } from "../ui/storage";
 import type { CountersignChatElement, PageFunction } from "./countersign-chat";
 import type { Question, ToFrame, ToHost } from "./messages";
 
