@@ -19,6 +19,7 @@ type assembly struct {
 	unsent      []byte // text or reasoning, merged until the next flush
 	isReasoning bool
 	think       thinkFilter
+	shape       shape
 
 	calls    []*call
 	byIndex  map[int]*call
@@ -38,7 +39,10 @@ type assembly struct {
 	truncated bool
 }
 
-// take handles one event.
+// skim handles an event if it only adds text, in the same way as the one before it.
+func (a *assembly) skim(event []byte) bool { return a.size <= maxReplyBytes && a.shape.read(event) }
+
+// take handles any event.
 func (a *assembly) take(event []byte, read func([]byte) *failure) *failure {
 	switch {
 	case a.done || len(event) == 0 || event[0] == ':' || string(event) == "null":

@@ -43,10 +43,7 @@ type chatDelta struct {
 }
 
 // chatReader reads the events of the Chat Completions API.
-type chatReader struct {
-	*assembly
-	shape shape
-}
+type chatReader struct{ *assembly }
 
 func (r *chatReader) read(event []byte) *failure {
 	if r.shape.read(event) {

@@ -40,7 +40,11 @@ var transport http.RoundTripper = &http.Transport{
 type exchange struct {
 	model  *Model
 	body   []byte
-	frames *frames
+	reply  *assembly
+	frames frames
+
+	watchdog *time.Timer
+	heard    time.Time
 }
 
 // Do sends the library's request with the real body, and returns a stream that the library can read.
@@ -59,23 +63,23 @@ func (x *exchange) Do(request *http.Request) (*http.Response, error) {
 		body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
 		return nil, refusal(response.StatusCode, body, retryAfter(response.Header))
 	}
-	x.frames = newFrames(response.Body)
-	response.Body = x.frames
+	x.frames.open(response.Body)
+	response.Body = &x.frames
 	return response, nil
 }
 
 type rawStream interface{ RecvRaw() ([]byte, error) }
 
-func (x *exchange) open(ctx context.Context, known quirks, reply *assembly) (rawStream, func([]byte) *failure, error) {
+func (x *exchange) open(ctx context.Context, known quirks) (rawStream, func([]byte) *failure, error) {
 	config := x.model.library
 	config.HTTPClient = x
 	client := sdk.NewClientWithConfig(config)
 	if known.has(useResponses) {
 		stream, err := client.CreateResponseStream(ctx, sdk.CreateResponseRequest{})
-		return stream, (&responsesReader{assembly: reply}).read, err
+		return stream, (&responsesReader{assembly: x.reply}).read, err
 	}
 	stream, err := client.CreateChatCompletionStream(ctx, sdk.ChatCompletionRequest{})
-	return stream, (&chatReader{assembly: reply}).read, err
+	return stream, (&chatReader{assembly: x.reply}).read, err
 }
 
 var errIdle = errors.New("idle")
@@ -89,16 +93,17 @@ func (m *Model) attempt(caller context.Context, body []byte, known quirks, reply
 	ctx, cancel := context.WithCancelCause(context.WithoutCancel(caller))
 	defer context.AfterFunc(caller, func() { cancel(nil) })()
 	watchdog := time.AfterFunc(m.idle, func() { cancel(errIdle) })
-	x := &exchange{model: m, body: body}
+	x := &exchange{model: m, body: body, reply: reply, watchdog: watchdog}
+	x.frames.skim, x.frames.caughtUp = reply.skim, x.caughtUp
 	release := func() {
-		if x.frames != nil {
+		if x.frames.source != nil {
 			x.frames.Close()
 		}
 		watchdog.Stop()
 		cancel(nil)
 	}
 
-	failed := x.run(ctx, known, reply, watchdog)
+	failed := x.run(ctx, known)
 	if failed != nil && errors.Is(context.Cause(ctx), errIdle) {
 		failed = &failure{fault: model.Idle, what: fmt.Sprintf("The model said nothing for %s", m.idle)}
 	}
@@ -114,34 +119,39 @@ func (m *Model) attempt(caller context.Context, body []byte, known quirks, reply
 	return nil
 }
 
-func (x *exchange) run(ctx context.Context, known quirks, reply *assembly, watchdog *time.Timer) *failure {
-	stream, read, err := x.open(ctx, known, reply)
+func (x *exchange) run(ctx context.Context, known quirks) *failure {
+	stream, read, err := x.open(ctx, known)
 	if err != nil {
 		return asFailure(err)
 	}
-	defer reply.flush()
+	defer x.reply.flush()
 	streams.Add(1)
 	defer streams.Add(-1)
-	for heard := (time.Time{}); !reply.done; {
-		batch, err := stream.RecvRaw()
+	for !x.reply.done {
+		guarded, err := stream.RecvRaw()
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return asFailure(err)
 		}
-		watchdog.Reset(x.model.idle)
-		for event := range bytes.SplitSeq(batch[1:], []byte{recordSeparator}) {
-			if failed := reply.take(event, read); failed != nil {
-				return failed
-			}
+		if failed := x.reply.take(guarded[1:], read); failed != nil {
+			return failed
 		}
-		reply.flush()
-		if !reply.done && len(batch) < readSize/4 && time.Since(heard) < gatherTime/2 && streams.Load() > 1 {
-			time.Sleep(gatherTime)
-		}
-		heard = time.Now()
 	}
-	return reply.finish()
+	return x.reply.finish()
+}
+
+// caughtUp passes on what has arrived, before the wait for more. Keep-alives do not count as speech.
+func (x *exchange) caughtUp(brought int) {
+	if brought == 0 {
+		return
+	}
+	x.watchdog.Reset(x.model.idle)
+	x.reply.flush()
+	if brought < readSize/4 && streams.Load() > 1 && time.Since(x.heard) < gatherTime/2 {
+		time.Sleep(gatherTime)
+	}
+	x.heard = time.Now()
 }
 
 // gatherTime is how long a stream that outruns any reader is left to gather while others are being

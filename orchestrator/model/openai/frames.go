@@ -4,31 +4,39 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/countersign-dev/countersign/orchestrator/tool"
 )
 
 const (
-	maxEventBytes   = 8 << 20
-	maxStreamBytes  = 256 << 20 // framing is some fifty times the text that it carries
-	recordSeparator = 0x1e
-	readSize        = 8 << 10
-	endOfStream     = "[DONE]"
+	maxEventBytes  = 8 << 20
+	maxStreamBytes = 256 << 20 // framing is some fifty times the text that it carries
+	readSize       = 8 << 10
+	endOfStream    = "[DONE]"
+	// guard leads each event, so that the library takes none for an error or for the end.
+	guard = 0x1e
 )
 
-// frames turns any provider's framing into lines that go-openai passes on untouched. One line holds
-// all the events that arrived together, each led by a record separator as in RFC 7464. That keeps
-// the library's error detection from firing, and pays its cost per line once for the batch.
+// frames turns any provider's framing into lines that go-openai passes on untouched. It stays one
+// event ahead of the library at most.
 type frames struct {
 	source io.ReadCloser
+	// skim may take an event, which spares the library several copies of it.
+	skim func(event []byte) bool
+	// caughtUp is told how many bytes of events the last read brought, before the next read.
+	caughtUp func(brought int)
 	*frameBuffers
-	total   int
-	isError bool // the event is named "error"
-	isPing  bool
-	bare    bool // the event is JSON with no "data:" before it
-	drained bool
-	err     error
+	unread   []byte // the end of in, from the first line that has not been handled
+	searched int    // bytes of unread that hold no line break
+	brought  int
+	total    int
+	isError  bool // the event is named "error"
+	isPing   bool
+	bare     bool // the event is JSON with no "data:" before it
+	drained  bool
+	err      error
 }
 
 type frameBuffers struct {
@@ -36,10 +44,10 @@ type frameBuffers struct {
 	out       bytes.Buffer
 }
 
-var framePool = sync.Pool{New: func() any { return new(frameBuffers) }}
+var framePool = sync.Pool{New: func() any { return &frameBuffers{in: make([]byte, 0, readSize)} }}
 
-func newFrames(source io.ReadCloser) *frames {
-	return &frames{source: source, frameBuffers: framePool.Get().(*frameBuffers)}
+func (f *frames) open(source io.ReadCloser) {
+	f.source, f.frameBuffers = source, framePool.Get().(*frameBuffers)
 }
 
 func (f *frames) Close() error {
@@ -48,49 +56,48 @@ func (f *frames) Close() error {
 		f.out.Reset()
 		framePool.Put(f.frameBuffers)
 	}
-	f.frameBuffers = nil
+	f.frameBuffers, f.unread = nil, nil
 	return f.source.Close()
 }
 
 func (f *frames) Read(p []byte) (int, error) {
 	for f.out.Len() == 0 {
-		if f.err != nil {
+		switch end := bytes.IndexByte(f.unread[f.searched:], '\n') + 1; {
+		case end > 0:
+			end += f.searched
+			f.line(f.unread[:end])
+			f.unread, f.searched = f.unread[end:], 0
+		case f.err == nil:
+			f.fill()
+		case f.drained && (len(f.unread)+len(f.event) > 0 || f.isError):
+			f.line(f.unread)
+			f.dispatch()
+			f.unread, f.searched = nil, 0
+		default:
 			return 0, f.err
 		}
-		f.fill()
 	}
 	return f.out.Read(p)
 }
 
-// fill reads once, and writes out the events that are then whole.
+// fill reads once, after the start of a line that is held.
 func (f *frames) fill() {
-	held := len(f.in)
-	if cap(f.in)-held < readSize/2 {
-		f.in = append(make([]byte, 0, max(readSize, 2*cap(f.in))), f.in...)
-	}
-	n, err := f.source.Read(f.in[held:cap(f.in)])
-	f.in, f.total, f.err = f.in[:held+n], f.total+n, err
-
-	if last := bytes.LastIndexByte(f.in[held:], '\n'); last >= 0 {
-		end := held + last + 1
-		for line := range bytes.Lines(f.in[:end]) {
-			f.line(line)
-		}
-		f.in = f.in[:copy(f.in, f.in[end:])]
-	}
+	f.caughtUp(f.brought)
+	held := len(f.unread)
 	switch {
-	case len(f.in)+len(f.event) > maxEventBytes:
+	case held+len(f.event) > maxEventBytes:
 		f.err = tooLarge("A piece of the reply was larger than %d MiB", maxEventBytes>>20)
+		return
 	case f.total > maxStreamBytes:
 		f.err = tooLarge("The reply's stream was larger than %d MiB", maxStreamBytes>>20)
-	case errors.Is(err, io.EOF):
-		f.drained = true
-		f.line(f.in)
-		f.dispatch()
+		return
+	case held < len(f.in):
+		copy(f.in, f.unread)
 	}
-	if f.out.Len() > 0 {
-		f.out.WriteByte('\n')
-	}
+	f.in = slices.Grow(f.in[:held], readSize/2)
+	n, err := f.source.Read(f.in[held:cap(f.in)])
+	f.in, f.total, f.err, f.drained = f.in[:held+n], f.total+n, err, errors.Is(err, io.EOF)
+	f.unread, f.searched, f.brought = f.in, held, 0
 }
 
 func (f *frames) line(line []byte) {
@@ -143,11 +150,11 @@ func (f *frames) dispatch() {
 		event = tool.Object([]tool.Member{{Name: "error", Value: tool.Object([]tool.Member{{Name: "error", Value: event}})}})
 	}
 	if len(event) > 0 && !f.isPing {
-		if f.out.Len() == 0 {
-			f.out.WriteString("data:")
+		if f.brought += len(event); f.out.Len() > 0 || !f.skim(event) {
+			f.out.WriteString("data:" + string(rune(guard)))
+			f.out.Write(event)
+			f.out.WriteByte('\n')
 		}
-		f.out.WriteByte(recordSeparator)
-		f.out.Write(event)
 	}
 	f.event, f.isError, f.isPing, f.bare = f.event[:0], false, false, false
 }
