@@ -42,7 +42,7 @@ func (s *Store) changeAccess(t *tx, by, action, object string, details any) erro
 	if err := t.recordChange(by, action, object, details); err != nil {
 		return err
 	}
-	t.committed = append(t.committed, s.noticeAccess)
+	t.committed, t.job.linger = append(t.committed, s.noticeAccess), accessLease
 	return t.set("access_epoch", rand.Text())
 }
 
@@ -92,8 +92,9 @@ func (s *Store) SwitchedOff(t *tool.Tool) bool {
 
 // accessWatch follows changes to accounts and switches, whichever process makes them.
 type accessWatch struct {
-	off   atomic.Pointer[[]string]
-	epoch atomic.Value // the access_epoch that off and the cache of users reflect
+	off      atomic.Pointer[[]string]
+	epoch    atomic.Value              // the access_epoch that off and the cache of users reflect
+	leaseEnd atomic.Pointer[time.Time] // until when epoch is taken to be the database's
 
 	reading sync.Mutex
 

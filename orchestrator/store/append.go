@@ -19,7 +19,11 @@ func (s *Store) CreateSession(ctx context.Context, id, owner string) error {
 
 // Append implements orchestrator.Store.
 func (s *Store) Append(a *orchestrator.Append) error {
-	err := s.submit(context.Background(), &job{session: a.Head.ID, run: func(t *tx) error { return s.append(t, a) }})
+	err := s.submit(context.Background(), &job{
+		session: a.Head.ID,
+		fence:   func(t *tx, passed func(bool)) error { return s.moveHead(t, a, passed) },
+		run:     func(t *tx) error { return s.append(t, a) },
+	})
 	if !a.Head.Working {
 		s.sealSoon()
 	}
@@ -27,11 +31,6 @@ func (s *Store) Append(a *orchestrator.Append) error {
 }
 
 func (s *Store) append(t *tx, a *orchestrator.Append) error {
-	if moved, err := s.moveHead(t, a); err != nil {
-		return err
-	} else if !moved {
-		return orchestrator.ErrConflict
-	}
 	for i, e := range a.Events {
 		if err := t.insertEvent(e, a.Hashes[i]); err != nil {
 			return err
@@ -70,12 +69,12 @@ func (s *Store) append(t *tx, a *orchestrator.Append) error {
 
 // moveHead is the fence: it fails unless the log ends where the writer thinks. In mid-turn it leaves
 // the indexed columns alone.
-func (s *Store) moveHead(t *tx, a *orchestrator.Append) (bool, error) {
+func (s *Store) moveHead(t *tx, a *orchestrator.Append, moved func(bool)) error {
 	h := a.Head
 	if a.Owned && h.Working {
-		return t.change(`UPDATE sessions SET seq = ?, hash = ?, floor_seq = ? WHERE id = ? AND seq = ?`, h.Seq, h.Hash, h.Floor, h.ID, a.After)
+		return t.send(moved, `UPDATE sessions SET seq = ?, hash = ?, floor_seq = ? WHERE id = ? AND seq = ?`, h.Seq, h.Hash, h.Floor, h.ID, a.After)
 	}
-	return t.change(`UPDATE sessions SET seq = ?, hash = ?, floor_seq = ?, node = ?, stale = 1 WHERE id = ? AND seq = ?`,
+	return t.send(moved, `UPDATE sessions SET seq = ?, hash = ?, floor_seq = ?, node = ?, stale = 1 WHERE id = ? AND seq = ?`,
 		h.Seq, h.Hash, h.Floor, orNull(int64(s.node)*flag(h.Working)), h.ID, a.After)
 }
 

@@ -81,7 +81,7 @@ func (s *Store) callPage(ctx context.Context, f CallFilter, within span, most in
 	if within.after = max(within.after, firstID(f.From)-1); !f.Until.IsZero() {
 		within.before = min(within.before, firstID(f.Until))
 	}
-	found, err := s.findEntries(ctx, kindCall, f.terms(q), within, most+1)
+	found, err := s.findEntries(ctx, kindCall, f.terms(q).take(), within, most+1)
 	if err != nil {
 		return page, err
 	}
@@ -93,12 +93,12 @@ func (s *Store) callPage(ctx context.Context, f CallFilter, within span, most in
 	return page, err
 }
 
-func (f CallFilter) terms(q search) terms {
+func (f CallFilter) terms(q search) *terms {
 	t := q.terms()
 	if f.Person != "" {
 		t.addFacet("person", fold(f.Person))
 	}
-	if len(t) > 0 || f.Tool != "" || f.Status != "" || f.Level != "" {
+	if !t.empty() || f.Tool != "" || f.Status != "" || f.Level != "" {
 		t.addFacet(kindCall, f.Tool, string(f.Status), string(f.Level))
 	}
 	return t
@@ -161,7 +161,7 @@ func (s *Store) Changes(ctx context.Context, before int64, most int) (changes []
 	if err := s.catchUp(ctx, ""); err != nil {
 		return nil, 0, err
 	}
-	found, err := s.findEntries(ctx, kindChange, nil, newestFrom(before), most+1)
+	found, err := s.findEntries(ctx, kindChange, "", newestFrom(before), most+1)
 	if len(found) > most {
 		found, next = found[:most], found[most-1].id
 	}

@@ -60,28 +60,11 @@ func (s *Store) Issue(ctx context.Context, by string, c Credential) (secret stri
 	})
 }
 
-// Holder returns the account that a credential stands for at this moment, or orchestrator.ErrNotFound
-// if it has been revoked or has expired, or the account is disabled. It also brings accounts and switches
-// up to date, so that a request meets every change that another process made before it.
-func (s *Store) Holder(ctx context.Context, kind CredentialKind, hash string) (policy.User, error) {
-	u, epoch, err := holder(ctx, s, kind, hash)
-	if err == nil && epoch != s.access.epoch.Load() {
-		err = s.readAccess()
-	}
-	return u, err
-}
-
-func holder(ctx context.Context, q querier, kind CredentialKind, hash string) (u policy.User, epoch string, err error) {
-	err = one(ctx, q, append(userFields(&u), &epoch), `SELECT `+userColumns+`, coalesce((SELECT value FROM settings WHERE settings.name = 'access_epoch'), '')
-		FROM credentials JOIN users ON name = user_name WHERE hash = ? AND kind = ? AND (expires = 0 OR expires > ?) AND role <> ''`,
-		hash, string(kind), time.Now().UnixMilli())
-	return u, epoch, err
-}
-
 // Redeem uses up a sign-in link and returns its account.
 func (s *Store) Redeem(ctx context.Context, secret string) (u policy.User, err error) {
-	err = s.write(ctx, func(t *tx) (err error) {
-		if u, _, err = holder(ctx, t, SignInLink, HashSecret(secret)); err != nil {
+	err = s.write(ctx, func(t *tx) error {
+		h, err := readHolding(ctx, t, SignInLink, HashSecret(secret))
+		if u = h.user; err != nil {
 			return err
 		}
 		return t.must(`DELETE FROM credentials WHERE hash = ?`, HashSecret(secret))

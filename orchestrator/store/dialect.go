@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/pressly/goose/v3"
 )
@@ -26,6 +27,8 @@ type dialect struct {
 	snapshot           string // begins a transaction that reads one state throughout
 	// prepare readies a connection for the writer.
 	prepare func(context.Context, *sql.Conn) error
+	// beforeCommit, if set, runs at the end of each of the writer's transactions.
+	beforeCommit func()
 }
 
 // spell writes a query's placeholders the database's way. No query has a ? in a literal.
@@ -33,12 +36,19 @@ func (d dialect) spell(query string) string {
 	if !d.numbered {
 		return query
 	}
+	if known, ok := spelled.Load(query); ok {
+		return known.(string)
+	}
 	parts := strings.Split(query, "?")
 	for i := 1; i < len(parts); i++ {
 		parts[i] = "$" + strconv.Itoa(i) + parts[i]
 	}
-	return strings.Join(parts, "")
+	text := strings.Join(parts, "")
+	spelled.Store(query, text)
+	return text
 }
+
+var spelled sync.Map
 
 //go:embed migrations/*.sql
 var migrations embed.FS

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/countersign-dev/countersign/orchestrator"
 	"github.com/countersign-dev/countersign/orchestrator/store"
 	"github.com/countersign-dev/countersign/orchestrator/store/storetest"
 )
@@ -88,4 +89,43 @@ func appendAndMark(t *testing.T) {
 	}))
 	writers.Wait()
 	fmt.Println("mark")
+}
+
+// A copy of the files of a running server is what a crash leaves, with the log's padding in it.
+func TestACrashAfterAnyAppendLosesNone(t *testing.T) {
+	t.Parallel()
+	options := storetest.SQLite(t)
+	w := newScribe(t, storetest.Open(t, options), "a", "ann")
+	for _, size := range []int{10, 300 << 10, 10, 2 << 20, 10, 10} { // some outgrow the padding
+		noError(t, w.write(userSays(strings.Repeat("x", size))))
+		crashed := storetest.SQLite(t)
+		noError(t, os.CopyFS(crashed.Dir, os.DirFS(options.Dir)))
+		s := storetest.Open(t, crashed)
+		events, err := s.Events(t.Context(), "a", w.head.Seq-1)
+		noError(t, err)
+		printsAs(t, []int{len(events), len(events[0].Text)}, []int{1, size})
+		noError(t, (&scribe{store: s, head: w.head}).write(userSays("After")))
+	}
+}
+
+func TestOneConflictInACommitHarmsNoOtherAppend(t *testing.T) {
+	t.Parallel()
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		a, b, c := newScribe(t, s, "a", "ann"), newScribe(t, s, "b", "ann"), newScribe(t, s, "c", "ann")
+		stale := *b
+		noError(t, b.write(userSays("First")))
+		var writers sync.WaitGroup
+		results := make([]error, 3)
+		noError(t, s.HoldWriter(t.Context(), len(results), func() {
+			for i, w := range []*scribe{a, &stale, c} {
+				writers.Go(func() { results[i] = w.write(userSays("One"), userSays("Two")) })
+			}
+		}))
+		writers.Wait()
+		printsAs(t, results, []error{nil, orchestrator.ErrConflict, nil})
+		for id, want := range map[string]int{"a": 2, "b": 1, "c": 2} {
+			events, err := s.Events(t.Context(), id, 0)
+			printsAs(t, []any{id, len(events), err}, []any{id, want, nil})
+		}
+	})
 }

@@ -42,7 +42,7 @@ type indexed struct {
 // A batch holds up appends while it is written, so it is short.
 const (
 	stretchEvents = 400
-	batchEntries  = 128
+	batchEntries  = 256
 )
 
 // catchUp indexes what the logs of one owner, or of everyone, held when it was called.
@@ -81,24 +81,33 @@ func (s *Store) catchUpSome(ctx context.Context, owner, after string) (last stri
 // indexBatch indexes the start of some work, and returns the rest.
 func (s *Store) indexBatch(ctx context.Context, todo []stretch) ([]stretch, error) {
 	var batch []stretch
-	for size := 0; len(todo) > 0 && size < batchEntries; {
-		part := todo[0]
-		part.upTo = min(part.upTo, part.after+stretchEvents)
-		if err := errors.Join(ctx.Err(), s.readStretch(ctx, &part)); err != nil {
-			return nil, err
+	// Within one snapshot SQLite keeps the pages that it has read, which neighbouring sessions share.
+	err := s.transact(ctx, s.dialect.snapshot, func(snapshot *tx) error {
+		t := newTerms()
+		for size := 0; len(todo) > 0 && size < batchEntries; {
+			part := todo[0]
+			part.upTo = min(part.upTo, part.after+stretchEvents)
+			if err := errors.Join(ctx.Err(), s.readStretch(ctx, snapshot, &part, t)); err != nil {
+				return err
+			}
+			batch, size = append(batch, part), size+len(part.entries)+1
+			if todo[0].after = part.upTo; part.upTo == todo[0].upTo {
+				todo = todo[1:]
+			}
 		}
-		batch, size = append(batch, part), size+len(part.entries)+1
-		if todo[0].after = part.upTo; part.upTo == todo[0].upTo {
-			todo = todo[1:]
-		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	return todo, s.writeAside(ctx, func(t *tx) error { return t.storeStretches(batch) })
 }
 
 // readStretch works out a stretch's entries, away from the writer.
-func (s *Store) readStretch(ctx context.Context, p *stretch) error {
+func (s *Store) readStretch(ctx context.Context, q querier, p *stretch, t *terms) error {
 	const mostBytes, mostText = 4 << 20, 256 << 10
-	events, err := readEvents(ctx, s, mostBytes, `WHERE session_id = ? AND seq > ? AND seq <= ? AND type <> 'reply.finished' ORDER BY seq`, p.session, p.after, p.upTo)
+	events, err := readEvents(ctx, q, mostBytes, `WHERE session_id = ? AND seq > ? AND seq <= ?
+		AND type NOT IN ('reply.finished', 'turn.finished') ORDER BY seq`, p.session, p.after, p.upTo)
 	if err != nil {
 		return err
 	}
@@ -109,10 +118,9 @@ func (s *Store) readStretch(ctx context.Context, p *stretch) error {
 		}
 		switch kindOf(e.Type) {
 		case kindMessage:
-			t := terms{}
 			t.addText(e.Text[:min(len(e.Text), mostText)])
 			t.addFacet(kindMessage, p.owner)
-			p.entries = append(p.entries, indexed{entry: entryOf(e), terms: t.String()})
+			p.entries = append(p.entries, indexed{entry: entryOf(e), terms: t.take()})
 		case kindChange:
 			p.entries = append(p.entries, indexed{entry: entryOf(e)})
 		case kindCall:
@@ -125,7 +133,7 @@ func (s *Store) readStretch(ctx context.Context, p *stretch) error {
 			continue
 		}
 		if calls[e.CallID] == nil {
-			if old[e.CallID], calls[e.CallID], err = s.indexedCall(ctx, e.CallID); err != nil {
+			if old[e.CallID], calls[e.CallID], err = indexedCall(ctx, q, e.CallID); err != nil {
 				return err
 			}
 		}
@@ -139,17 +147,18 @@ func (s *Store) readStretch(ctx context.Context, p *stretch) error {
 		if err != nil {
 			return err
 		}
-		p.entries = append(p.entries, indexed{entryOfCall(call), old[id], record.terms().String()})
+		record.addTerms(t)
+		p.entries = append(p.entries, indexed{entryOfCall(call), old[id], t.take()})
 	}
 	slices.SortFunc(p.entries, func(a, b indexed) int { return int(a.seq - b.seq) })
 	return nil
 }
 
 // indexedCall returns a call as far as it is indexed. One that has been erased is empty.
-func (s *Store) indexedCall(ctx context.Context, id string) (e entry, call *event.Call, err error) {
-	err = one(ctx, s, entryFields(&e), `SELECT `+entryColumns+` FROM entries WHERE session_id = ? AND call_id = ? ORDER BY seq DESC LIMIT 1`, event.SessionOf(id), id)
+func indexedCall(ctx context.Context, q querier, id string) (e entry, call *event.Call, err error) {
+	err = one(ctx, q, entryFields(&e), `SELECT `+entryColumns+` FROM entries WHERE session_id = ? AND call_id = ? ORDER BY seq DESC LIMIT 1`, event.SessionOf(id), id)
 	if err == nil {
-		call, err = foldCall(ctx, s, id, e.seq, e.lastSeq)
+		call, err = foldCall(ctx, q, id, e.seq, e.lastSeq)
 	}
 	if errors.Is(err, orchestrator.ErrNotFound) {
 		return entry{}, &event.Call{}, nil

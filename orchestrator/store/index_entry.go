@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -81,10 +82,9 @@ func Waited(c *event.Call) (_ time.Duration, decided bool) {
 	return c.Decisions[len(c.Decisions)-1].At.Sub(c.FirstCard.At), true
 }
 
-// terms are what a call can be found by. Each choice of tool, status and level has one term, since
+// addTerms adds what a call can be found by. Each choice of tool, status and level has one term, since
 // crossing two long lists that never meet is slow.
-func (r CallRecord) terms() terms {
-	t := terms{}
+func (r CallRecord) addTerms(t *terms) {
 	t.addText(r.text())
 	for _, name := range []string{r.Tool, ""} {
 		for _, status := range []event.Status{r.Status, ""} {
@@ -95,7 +95,6 @@ func (r CallRecord) terms() terms {
 	for _, name := range r.people() {
 		t.addFacet("person", fold(name))
 	}
-	return t
 }
 
 func (r CallRecord) people() []string {
@@ -122,17 +121,22 @@ func (r CallRecord) text() string {
 	return strings.Join(parts, " ")
 }
 
+var decoders = sync.Pool{New: func() any { return new(jsontext.Decoder) }}
+
 // valuesOf joins the strings and numbers in some JSON, without the names, up to so many bytes.
 func valuesOf(value jsontext.Value, most int) string {
 	var text strings.Builder
-	for decoder := jsontext.NewDecoder(bytes.NewBuffer(value)); text.Len() < most; {
+	decoder := decoders.Get().(*jsontext.Decoder)
+	defer decoders.Put(decoder)
+	for decoder.Reset(bytes.NewBuffer(value)); text.Len() < most; {
 		token, err := decoder.ReadToken()
 		if err != nil {
 			break
 		}
 		in, read := decoder.StackIndex(decoder.StackDepth())
 		if isName := in == '{' && read%2 == 1; !isName && (token.Kind() == '"' || token.Kind() == '0') {
-			text.WriteString(token.String() + " ")
+			text.WriteString(token.String())
+			text.WriteByte(' ')
 		}
 	}
 	return storable(text.String()[:min(text.Len(), most)])

@@ -27,9 +27,13 @@ func (t *tx) storeStretches(batch []stretch) error {
 	// SQLite's word index starts a new segment whenever ids go backwards or another table is written.
 	slices.SortStableFunc(entries, func(a, b indexed) int { return cmp.Compare(a.id, b.id) })
 	sums := tallies{}
-	for i := range entries {
-		if err := t.storeEntry(&entries[i], sums); err != nil {
+	for i, last := 0, int64(0); i < len(entries); i++ {
+		e := &entries[i]
+		if err := t.storeEntry(e, max(e.id, last+1), sums); err != nil {
 			return err
+		}
+		if e.old.id == 0 {
+			last = e.id
 		}
 	}
 	for _, e := range entries {
@@ -51,7 +55,8 @@ func (t *tx) storeStretches(batch []stretch) error {
 	return t.addTallies(sums)
 }
 
-func (t *tx) storeEntry(e *indexed, sums tallies) error {
+// storeEntry gives a new entry the likely id or, if that is taken, the next of its millisecond.
+func (t *tx) storeEntry(e *indexed, likely int64, sums tallies) error {
 	sums.add(e.entry, 1)
 	n := e.tally
 	if e.old.id != 0 {
@@ -60,11 +65,17 @@ func (t *tx) storeEntry(e *indexed, sums tallies) error {
 		return t.exec(`UPDATE entries SET last_seq = ?, tool = ?, held = ?, decided = ?, edited = ?, rejected = ?, waited = ? WHERE id = ?`,
 			e.lastSeq, e.tool, n.Held, n.Decided, n.Edited, n.Rejected, n.Waited, e.id)
 	}
-	if err := one(t.ctx, t, []any{&e.id}, `SELECT coalesce(max(id) + 1, ?) FROM entries WHERE id >= ? AND id < ?`, e.id, e.id, e.id+1<<idBits); err != nil {
-		return err
+	for {
+		added, err := t.change(`INSERT INTO entries (`+entryColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`,
+			likely, e.kind, e.session, e.seq, e.lastSeq, e.callID, e.tool, n.Held, n.Decided, n.Edited, n.Rejected, n.Waited)
+		if err != nil || added {
+			e.id = likely
+			return err
+		}
+		if err := one(t.ctx, t, []any{&likely}, `SELECT max(id) + 1 FROM entries WHERE id >= ? AND id <= ?`, e.id, max(likely, e.id+1<<idBits-1)); err != nil {
+			return err
+		}
 	}
-	return t.exec(`INSERT INTO entries (`+entryColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		e.id, e.kind, e.session, e.seq, e.lastSeq, e.callID, e.tool, n.Held, n.Decided, n.Edited, n.Rejected, n.Waited)
 }
 
 // writeAside is write for upkeep, which one process does at a time. On PostgreSQL it has a transaction

@@ -42,8 +42,9 @@ func (s *Store) SearchChats(ctx context.Context, owner, query string, most int) 
 
 // searchMessages finds the newest match in each of some chats.
 func (s *Store) searchMessages(ctx context.Context, owner string, q search, most int) (map[string]ChatHit, error) {
-	wanted := q.terms()
-	wanted.addFacet(kindMessage, owner)
+	t := q.terms()
+	t.addFacet(kindMessage, owner)
+	wanted := t.take()
 	hits := map[string]ChatHit{}
 	for rest, page := newestFrom(0), 256; ; page = min(4*page, 16384) {
 		found, err := s.findEntries(ctx, kindMessage, wanted, rest, page)
@@ -90,10 +91,10 @@ func (p span) past(id int64) span {
 }
 
 // findEntries lists where the entries are that have some terms. With no terms it lists a whole kind.
-func (s *Store) findEntries(ctx context.Context, kind string, wanted terms, within span, most int) ([]entry, error) {
+func (s *Store) findEntries(ctx context.Context, kind, wanted string, within span, most int) ([]entry, error) {
 	from, id, match := `entries WHERE kind = ?`, `id`, kind
-	if len(wanted) > 0 {
-		from, id, match = `words CROSS JOIN entries WHERE id = words.rowid AND `+s.dialect.hasTerms, `words.rowid`, wanted.String()
+	if wanted != "" {
+		from, id, match = `words CROSS JOIN entries WHERE id = words.rowid AND `+s.dialect.hasTerms, `words.rowid`, wanted
 	}
 	order := id + ` DESC`
 	if within.oldestFirst {

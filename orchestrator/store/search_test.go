@@ -1,9 +1,11 @@
 package store_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"pgregory.net/rapid"
 
@@ -67,6 +69,20 @@ func TestAnyPartOfAMessageFindsIt(t *testing.T) {
 		hits, err := o.SearchChats(t.Context(), clerk.Name, strings.ToUpper(part), 1000)
 		if !slices.ContainsFunc(hits, func(hit store.ChatHit) bool { return hit.ID == session && hit.Seq == 1 }) {
 			t.Fatalf("%q does not find %q: %v", part, string(text), err)
+		}
+	})
+}
+
+func TestMessagesOfOneMillisecondAreAllFound(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		s := storetest.Open(t, storetest.SQLite(t))
+		for round := range 3 { // each search indexes the messages since the last
+			for i := range 4 {
+				noError(t, newScribe(t, s, fmt.Sprint("s", round, i), "ann").write(userSays("Refund"), userSays("Please")))
+			}
+			hits, err := s.SearchChats(t.Context(), "ann", "refund", 100)
+			printsAs(t, []any{len(hits), err}, []any{4 * (round + 1), nil})
 		}
 	})
 }

@@ -32,8 +32,7 @@ var sqliteDialect = dialect{
 	hasTerms: "words MATCH ?",
 	snapshot: "BEGIN",
 	prepare: func(ctx context.Context, conn *sql.Conn) error {
-		// Rarer checkpoints cost a lone turn a millisecond, and save a busy server a sixth of its processor time.
-		_, err := conn.ExecContext(ctx, "PRAGMA cache_size = -4096; PRAGMA wal_autocheckpoint = 4000")
+		_, err := conn.ExecContext(ctx, fmt.Sprintf("PRAGMA wal_autocheckpoint = %d", walPages))
 		return err
 	},
 }
@@ -52,12 +51,12 @@ func (s *Store) openSQLite(ctx context.Context, options Options) error {
 		if err != nil {
 			return fmt.Errorf("%w, choose another with --data, or use PostgreSQL for several nodes", err)
 		}
-		s.unlock = unlock
+		s.unlock, s.dialect.beforeCommit = unlock, (&walPadding{path: path + "-wal"}).keepAhead
 	}
 	// synchronous(FULL) syncs the log at every commit; fullfsync makes that reach the disk on macOS.
 	settings := url.Values{"_pragma": {
 		"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "fullfsync(1)",
-		"secure_delete(FAST)", "temp_store(MEMORY)", "journal_size_limit(67108864)",
+		"secure_delete(FAST)", "temp_store(MEMORY)", "cache_size(-1500)", "journal_size_limit(67108864)",
 	}}
 	if s.db, err = sql.Open("sqlite", sqliteURL(path, settings.Encode())); err != nil {
 		return err

@@ -46,12 +46,13 @@ type Store struct {
 	end  context.CancelFunc
 	jobs sync.WaitGroup
 
-	saved  *lru.Cache[string, bool] // definitions known to be stored
-	users  *lru.Cache[string, policy.User]
-	access accessWatch
-	index  index
-	keys   keyFiles
-	rested chan struct{} // wakes sealAtRest
+	saved    *lru.Cache[string, bool] // definitions known to be stored
+	users    *lru.Cache[string, policy.User]
+	holdings *lru.Cache[string, holding] // by a credential's hash
+	access   accessWatch
+	index    index
+	keys     keyFiles
+	rested   chan struct{} // wakes sealAtRest
 }
 
 var _ orchestrator.Store = (*Store)(nil)
@@ -62,6 +63,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	s.notices = options.Notices
 	s.saved, _ = lru.New[string, bool](8192)
 	s.users, _ = lru.New[string, policy.User](4096)
+	s.holdings, _ = lru.New[string, holding](4096)
 	s.index.tools, _ = lru.New[string, *tool.Tool](1024)
 	s.keys, s.rested = keyFilesOf(options), make(chan struct{}, 1)
 	s.life, s.end = context.WithCancel(context.Background())

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/countersign-dev/countersign/orchestrator"
 )
 
@@ -14,19 +16,17 @@ type tx struct {
 	conn       *sql.Conn
 	dialect    dialect
 	statements map[string]*sql.Stmt
+	pipelined  bool
+	held       pgx.Batch
 
+	job           *job     // the one being run
 	committed     []func() // to call once the transaction is durable
 	announcements [][]byte // for the other nodes
 }
 
-// run does one job. Its error is one that fails the whole transaction.
+// run does one job that is not an append. Its error is one that fails the whole transaction.
 func (t *tx) run(j *job) error {
-	if j.session != "" {
-		if j.err = j.run(t); errors.Is(j.err, orchestrator.ErrConflict) {
-			return nil
-		}
-		return j.err
-	}
+	t.job = j
 	if err := t.exec("SAVEPOINT job"); err != nil {
 		return err
 	}
@@ -40,7 +40,11 @@ func (t *tx) run(j *job) error {
 	return t.exec("RELEASE SAVEPOINT job")
 }
 
+// prepare returns a statement to be run next.
 func (t *tx) prepare(query string) (*sql.Stmt, error) {
+	if err := t.flush(); err != nil {
+		return nil, err
+	}
 	if statement := t.statements[query]; statement != nil {
 		return statement, nil
 	}
@@ -65,10 +69,7 @@ func (t *tx) change(query string, args ...any) (bool, error) {
 	return rows > 0, err
 }
 
-func (t *tx) exec(query string, args ...any) error {
-	_, err := t.change(query, args...)
-	return err
-}
+func (t *tx) exec(query string, args ...any) error { return t.send(nil, query, args...) }
 
 // must is exec for a statement that has to find its row.
 func (t *tx) must(query string, args ...any) error {

@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"slices"
 	"time"
+
+	"github.com/countersign-dev/countersign/orchestrator"
 )
 
 // writer commits everyone's writes in shared transactions, so that one sync serves many sessions.
@@ -20,12 +22,14 @@ type writer struct {
 }
 
 type job struct {
-	// session marks an append. It changes nothing before it can return ErrConflict, so it needs no
-	// savepoint; any other error from it fails the whole transaction.
+	// session marks an append, which needs no savepoint: an error from it fails the whole transaction.
 	session string
-	run     func(*tx) error
-	err     error
-	done    chan struct{}
+	// fence, if set, comes before any append of the batch runs, and says whether this one may.
+	fence  func(t *tx, passed func(bool)) error
+	run    func(*tx) error
+	linger time.Duration // how long its caller waits once it is durable
+	err    error
+	done   chan struct{}
 }
 
 const maxBatch = 256
@@ -59,6 +63,7 @@ func (s *Store) submit(ctx context.Context, j *job) error {
 	}
 	select {
 	case <-j.done:
+		time.Sleep(j.linger)
 		return j.err
 	case <-s.life.Done():
 		return errClosed
@@ -115,26 +120,62 @@ func (w *writer) commit(batch []*job) error {
 	}
 	t := w.tx
 	t.ctx, t.committed, t.announcements = ctx, nil, nil
-	if err := t.exec(w.store.dialect.begin); err != nil {
+	if err := t.runAll(batch); err != nil {
 		return err
-	}
-	for _, j := range batch {
-		if err := t.run(j); err != nil {
-			return err
-		}
 	}
 	if w.store.peers != nil {
 		if err := w.store.peers.notify(t); err != nil {
 			return err
 		}
 	}
+	if t.dialect.beforeCommit != nil {
+		t.dialect.beforeCommit()
+	}
 	if err := t.exec("COMMIT"); err != nil {
+		return err
+	}
+	if err := t.flush(); err != nil {
 		return err
 	}
 	for _, then := range t.committed {
 		then()
 	}
 	return nil
+}
+
+// runAll begins the transaction and does a batch, in which the appends come last.
+func (t *tx) runAll(batch []*job) error {
+	t.pipelined = t.dialect.numbered
+	if err := t.exec(t.dialect.begin); err != nil {
+		return err
+	}
+	for t.pipelined = false; len(batch) > 0 && batch[0].session == ""; batch = batch[1:] {
+		if err := t.run(batch[0]); err != nil {
+			return err
+		}
+	}
+	t.pipelined = t.dialect.numbered
+	for _, j := range batch {
+		if j.fence == nil {
+			continue
+		}
+		if err := j.fence(t, j.passed); err != nil {
+			return err
+		}
+	}
+	err := t.flush()
+	for _, j := range batch {
+		if err == nil && j.err == nil {
+			err = j.run(t)
+		}
+	}
+	return err
+}
+
+func (j *job) passed(fence bool) {
+	if !fence {
+		j.err = orchestrator.ErrConflict
+	}
 }
 
 func (w *writer) connect(ctx context.Context) error {
