@@ -120,13 +120,13 @@ func (m *Model) attempt(caller context.Context, body []byte, known quirks, reply
 }
 
 func (x *exchange) run(ctx context.Context, known quirks) *failure {
+	streams.Add(1)
+	defer streams.Add(-1)
 	stream, read, err := x.open(ctx, known)
 	if err != nil {
 		return asFailure(err)
 	}
 	defer x.reply.flush()
-	streams.Add(1)
-	defer streams.Add(-1)
 	for !x.reply.done {
 		guarded, err := stream.RecvRaw()
 		if errors.Is(err, io.EOF) {
@@ -148,7 +148,7 @@ func (x *exchange) caughtUp(brought int) {
 	}
 	x.watchdog.Reset(x.model.idle)
 	x.reply.flush()
-	if brought < readSize/4 && streams.Load() > 1 && time.Since(x.heard) < gatherTime/2 {
+	if brought < readSize/2 && streams.Load() > 1 && time.Since(x.heard) < time.Millisecond {
 		time.Sleep(gatherTime)
 	}
 	x.heard = time.Now()
@@ -156,7 +156,7 @@ func (x *exchange) caughtUp(brought int) {
 
 // gatherTime is how long a stream that outruns any reader is left to gather while others are being
 // served: one read for many tokens costs far less than one for each.
-const gatherTime = 2 * time.Millisecond
+const gatherTime = 5 * time.Millisecond
 
-// streams counts the replies being read.
+// streams counts the requests under way.
 var streams atomic.Int64
