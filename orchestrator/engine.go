@@ -209,11 +209,12 @@ func (e *Engine) wake(sessions []string, review bool) (err error) {
 
 const sweepEvery = 500 * time.Millisecond
 
-// sweep loads the sessions that must act with nobody connected.
+// sweep loads the sessions that must act with nobody connected, and unloads idle ones.
 func (e *Engine) sweep() {
 	defer e.sessions.release()
 	const batch = 64
 	for failing := false; ; {
+		e.sessions.unloadLight()
 		due, err := e.config.Store.Due(e.life, time.Now(), batch)
 		if err == nil {
 			err = e.wake(due, false)

@@ -119,7 +119,9 @@ func (f *Feed) Close() {
 	page := f.page
 	f.queue, f.closed, f.page = nil, true, nil
 	f.mu.Unlock()
-	f.engine.hub.remove(f)
+	if last := f.engine.hub.remove(f); last {
+		f.engine.Unload(f.session) // its next command is unlikely to come soon
+	}
 	if page != nil {
 		close(page.gone)
 		_ = f.engine.savePage(f.session, PageRecord{ID: page.id}) // a stale record only makes a call fail

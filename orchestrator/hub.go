@@ -29,14 +29,15 @@ func (h *hub) add(f *Feed) {
 	h.feeds[f.session] = append(slices.Clip(h.feeds[f.session]), f)
 }
 
-func (h *hub) remove(f *Feed) {
+func (h *hub) remove(f *Feed) (last bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if rest := slices.DeleteFunc(slices.Clone(h.feeds[f.session]), func(o *Feed) bool { return o == f }); len(rest) > 0 {
 		h.feeds[f.session] = rest
-	} else {
-		delete(h.feeds, f.session)
+		return false
 	}
+	delete(h.feeds, f.session)
+	return true
 }
 
 func (h *hub) publish(session string, events ...*event.Event) {

@@ -117,6 +117,8 @@ func (s *session) startRun(eff run, committed time.Time) {
 	handler, cached := e.results.through(eff.tool, call)
 	if r.writes {
 		e.sessions.hold()
+	} else {
+		s.reading.Add(1)
 	}
 	spawn.Go(func() {
 		time.Sleep(eff.delay)
@@ -131,7 +133,11 @@ func (s *session) startRun(eff run, committed time.Time) {
 			}
 			outcome := r.outcome(result, err)
 			outcome.callID, outcome.cached = call.ID, cached
-			_ = e.sessions.post(s.id, outcome)
+			if !r.writes && s.reading.Add(-1) > 0 {
+				e.sessions.postFirstOfSeveral(s, outcome)
+			} else {
+				_ = e.sessions.post(s.id, outcome)
+			}
 		})
 	})
 }

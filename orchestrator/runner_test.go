@@ -134,3 +134,12 @@ func TestReadsAreCachedPerUserUntilAWrite(t *testing.T) {
 func plainPreview(context.Context, tool.Call) (jsontext.Value, error) {
 	return []byte(`"as asked"`), nil
 }
+
+func TestAQuickReadIsNotKeptWaitingByASlowOne(t *testing.T) {
+	quick, slow := &backend{takes: time.Second}, &backend{takes: 9 * time.Second}
+	atDesk(t, func(d *desk) {
+		d.ask("slow", "quick")
+		first, second := d.nth(1, event.CallFinished), d.nth(2, event.CallFinished)
+		d.equal([]any{first.Tool, second.At.Sub(first.At).Round(10 * time.Millisecond)}, "[quick 8s]")
+	}, tool.Tool{Name: "quick", Level: tool.L1, Run: quick.run}, tool.Tool{Name: "slow", Level: tool.L1, Run: slow.run})
+}

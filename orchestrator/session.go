@@ -18,6 +18,7 @@ type session struct {
 	// Guarded by the sessions' lock.
 	mailbox []signal
 	awake   bool
+	company *time.Timer // wakes it for signals that are waiting for others
 
 	// The rest belongs to the session's goroutine, but for the atomics.
 	state     *state
@@ -27,6 +28,7 @@ type session struct {
 	request   *request
 	stream    atomic.Pointer[stream]
 	running   map[string]*runner
+	reading   atomic.Int32           // reads that have yet to report
 	pages     atomic.Pointer[[]page] // on other nodes; nil until read
 	unwritten []signal               // what was heard while the log could not be written
 	backoff   time.Duration
@@ -212,7 +214,7 @@ func (s *session) act(effects []effect, committed time.Time) {
 	for _, eff := range effects {
 		switch eff := eff.(type) {
 		case *request:
-			s.stream.Store(s.engine.startStream(s.id, eff))
+			s.stream.Store(s.engine.startStream(s, eff))
 		case run:
 			s.startRun(eff, committed)
 		case takePreview:

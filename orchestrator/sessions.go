@@ -3,6 +3,7 @@ package orchestrator
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
@@ -14,7 +15,16 @@ const (
 	maxResting      = 256
 	maxRestingBytes = 64 << 20
 	maxMailbox      = 256
+	// A session this light is loaded again in well under a millisecond, so it is kept only for a moment.
+	lightWeight = 32 << 10
+	lightRest   = 500 * time.Millisecond
 )
+
+// rest is a session that has no goroutine and no work in flight.
+type rest struct {
+	weight int
+	since  time.Time
+}
 
 // sessions holds the loaded sessions. A session has a goroutine only while it has signals to handle.
 type sessions struct {
@@ -22,7 +32,7 @@ type sessions struct {
 
 	mu           sync.Mutex
 	loaded       map[string]*session
-	resting      *simplelru.LRU[string, int] // weights of the sessions with no goroutine and no work in flight
+	resting      *simplelru.LRU[string, rest]
 	restingBytes int
 	holds        int           // goroutines that Close must wait for
 	quiet        chan struct{} // closed when holds reaches 0, if anyone waits
@@ -30,7 +40,7 @@ type sessions struct {
 
 func newSessions(e *Engine) *sessions {
 	all := &sessions{engine: e, loaded: map[string]*session{}}
-	all.resting, _ = simplelru.NewLRU(maxResting+1, func(_ string, weight int) { all.restingBytes -= weight })
+	all.resting, _ = simplelru.NewLRU(maxResting+1, func(_ string, r rest) { all.restingBytes -= r.weight })
 	return all
 }
 
@@ -47,13 +57,41 @@ func (all *sessions) post(id string, sig signal) error {
 		return Refuse(RateLimited, "", "This chat has too many commands waiting. Wait for their answers first.")
 	}
 	s.mailbox = append(s.mailbox, sig)
+	all.wakeLocked(s)
+	return nil
+}
+
+// companyWait is how long a signal waits for one that is sure to follow, so that both share a commit.
+const companyWait = time.Millisecond
+
+// postFirstOfSeveral gives a working session a signal, which it hears with the next, or after companyWait.
+func (all *sessions) postFirstOfSeveral(s *session, sig signal) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.loaded[s.id] != s {
+		return // it has given up the work
+	}
+	s.mailbox = append(s.mailbox, sig)
+	s.company = time.AfterFunc(companyWait, func() {
+		all.mu.Lock()
+		defer all.mu.Unlock()
+		if all.loaded[s.id] == s && len(s.mailbox) > 0 && all.engine.life.Err() == nil {
+			all.wakeLocked(s)
+		}
+	})
+}
+
+func (all *sessions) wakeLocked(s *session) {
+	if s.company != nil {
+		s.company.Stop()
+		s.company = nil
+	}
 	if !s.awake {
 		s.awake = true
-		all.resting.Remove(id)
+		all.resting.Remove(s.id)
 		all.holds++
 		spawn.Go(s.loop)
 	}
-	return nil
 }
 
 // take empties a session's mailbox. If there is nothing in it, the session's goroutine must return.
@@ -70,7 +108,7 @@ func (all *sessions) take(s *session) (signals []signal) {
 	case s.state == nil:
 		delete(all.loaded, s.id)
 	default:
-		all.resting.Add(s.id, s.state.weight)
+		all.resting.Add(s.id, rest{s.state.weight, time.Now()})
 		all.restingBytes += s.state.weight
 		for all.resting.Len() > maxResting || all.restingBytes > maxRestingBytes {
 			oldest, _, _ := all.resting.RemoveOldest()
@@ -78,6 +116,17 @@ func (all *sessions) take(s *session) (signals []signal) {
 		}
 	}
 	return nil
+}
+
+func (all *sessions) unloadLight() {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	for _, id := range all.resting.Keys() {
+		if r, _ := all.resting.Peek(id); r.weight < lightWeight && time.Since(r.since) > lightRest {
+			all.resting.Remove(id)
+			delete(all.loaded, id)
+		}
+	}
 }
 
 func (all *sessions) find(id string) *session {

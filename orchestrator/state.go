@@ -40,6 +40,8 @@ type state struct {
 
 	// request is the model request in flight. It alone is not in the log: a restart asks again.
 	request *request
+	// lastOffer spares hashing the same tools for each reply.
+	lastOffer offerRecord
 }
 
 type trim struct {

@@ -20,7 +20,7 @@ const deltaEvery = 15 * time.Millisecond
 // stream is a model request in flight. It publishes deltas, and reports the rest to its session.
 type stream struct {
 	engine  *Engine
-	session string
+	session *session
 	saw     int64
 	cancel  context.CancelFunc
 
@@ -41,9 +41,9 @@ type track struct {
 	tool  string
 }
 
-func (e *Engine) startStream(session string, r *request) *stream {
+func (e *Engine) startStream(owner *session, r *request) *stream {
 	ctx, cancel := context.WithCancel(e.life)
-	s := &stream{engine: e, session: session, saw: r.saw, cancel: cancel}
+	s := &stream{engine: e, session: owner, saw: r.saw, cancel: cancel}
 	spawn.Go(func() {
 		reply, err := s.ask(ctx, r)
 		if ctx.Err() != nil {
@@ -51,7 +51,7 @@ func (e *Engine) startStream(session string, r *request) *stream {
 		}
 		end := s.soFar()
 		end.reply, end.err = reply, err
-		_ = e.sessions.post(session, end)
+		_ = e.sessions.post(owner.id, end)
 	})
 	return s
 }
@@ -63,7 +63,7 @@ func (s *stream) ask(ctx context.Context, r *request) (reply model.Reply, err er
 			err = &model.Error{Fault: model.Unavailable, Detail: "The model's adapter failed."}
 		}
 	}()
-	messages, err := s.engine.readAttachments(ctx, s.session, r.history, r.model.Images)
+	messages, err := s.engine.readAttachments(ctx, s.session.id, r.history, r.model.Images)
 	if err != nil {
 		return reply, err
 	}
@@ -94,7 +94,7 @@ func (e *Engine) readAttachments(ctx context.Context, session string, history []
 
 func (s *stream) add(p model.Part) {
 	if p.Call != nil {
-		_ = s.engine.sessions.post(s.session, movedOn{s.saw, p.Index, *p.Call})
+		s.engine.sessions.postFirstOfSeveral(s.session, movedOn{s.saw, p.Index, *p.Call})
 		return
 	}
 	s.mu.Lock()
@@ -156,7 +156,7 @@ func (s *stream) flush(now time.Time) {
 	}
 	if deltas != nil {
 		s.flushed = now
-		s.engine.publishLive(s.session, deltas...)
+		s.engine.publishLive(s.session.id, deltas...)
 	}
 }
 

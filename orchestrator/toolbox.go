@@ -180,7 +180,17 @@ type keptOffer struct {
 	Images bool     `json:"images,omitzero"`
 }
 
+// offerRecord is an offer that has been stored, and its hash.
+type offerRecord struct {
+	offer
+	model *Model
+	hash  string
+}
+
 func (s *step) keepOffer(r *request) string {
+	if last := &s.lastOffer; last.model == r.model && last.system == r.offer.system && slices.Equal(last.tools, r.offer.tools) {
+		return last.hash
+	}
 	kept := keptOffer{System: r.offer.system, Tools: make([]string, len(r.offer.tools)), Budget: s.budget, Images: r.model.Images}
 	for i, t := range r.offer.tools {
 		kept.Tools[i] = s.keep(t)
@@ -188,5 +198,6 @@ func (s *step) keepOffer(r *request) string {
 	body := tool.JSON(kept)
 	hash := tool.Hash(body)
 	s.definitions = append(s.definitions, Definition{hash, body})
+	s.lastOffer = offerRecord{r.offer, r.model, hash}
 	return hash
 }

@@ -204,6 +204,14 @@ func (e *Event) JSON() []byte {
 	if e.body != nil {
 		return e.body
 	}
+	if e.Type == TextDelta { // the commonest frame by far, for which a look at every field costs too much
+		return tool.JSON(&struct {
+			Type   Type   `json:"type"`
+			Text   string `json:"text"`
+			Reply  int64  `json:"reply,omitzero"`
+			Offset int    `json:"offset,omitzero"`
+		}{e.Type, e.Text, e.Reply, e.Offset})
+	}
 	return tool.JSON(e)
 }
 
