@@ -53,9 +53,11 @@ func ordered(value jsontext.Value) jsontext.Value {
 }
 
 // digest names all that an approver is shown. After is the seq that it follows, so that no two
-// cards of one call share a digest.
+// cards of one call share a digest. It takes secrets as shown, masked: a short one could be guessed from its hash.
 func digest(c *call, can candidate, k card, after int64) string {
-	return tool.Hash(fmt.Appendf(nil, "%s\n%d\n%s\n%s\n%s\n%s", c.ID, after, can.tool.Fingerprint(), can.args.JSON, ordered(k.preview), k.failure))
+	mask := c.Mask(can.tool.Display)
+	preview := tool.NewConcealer(can.tool.Display.Secrets(k.preview)).JSON(mask.Answer(ordered(k.preview)))
+	return tool.Hash(fmt.Appendf(nil, "%s\n%d\n%s\n%s\n%s\n%s", c.ID, after, can.tool.Fingerprint(), mask.Arguments(can.args.JSON), preview, mask.Text(k.failure)))
 }
 
 func (s *step) issueFirstCard(p *previewed) {

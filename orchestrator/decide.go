@@ -146,6 +146,10 @@ func (s *step) modify(c *call, edit candidate, o *order) error {
 		return nil
 	}
 	now, hold := cardOf(o.previewed), s.holdOf(c, edit)
+	// A preview reads in the requester's name, so one that leaves no decision still leaves a record.
+	if o.previewed != nil && o.by.Name != s.owner && (o.Type == Preview || now.failure != "") {
+		s.emit(event.Event{Type: event.EditPreviewed, CallID: c.ID, By: o.by.Name, Arguments: edit.args.JSON})
+	}
 	if now.failure != "" {
 		why := c.Mask(edit.tool.Display).Text(now.failure)
 		refusal := Refuse(Invalid, event.PreviewFailed, "The edit does not apply: %s", why)

@@ -136,3 +136,13 @@ func TestAPageFunctionEndsWithItsTab(t *testing.T) {
 		})
 	}
 }
+
+func TestAPageFunctionsSchemaHasNoDynamicReferences(t *testing.T) {
+	atDesk(t, func(d *desk) {
+		for key, refused := range map[string]bool{"$ref": false, "$dynamicRef": true, `\u0024dynamicRef`: true} {
+			schema := `{"type":"object","properties":{"a":{"` + key + `" : "#"}}}`
+			_, err := d.engine.PageTools([]orchestrator.PageFunction{{Name: "tree", Level: tool.L1, Parameters: []byte(schema)}})
+			d.equal([]any{key, err != nil}, []any{key, refused})
+		}
+	})
+}

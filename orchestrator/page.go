@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -59,9 +60,13 @@ func (e *Engine) checkFunctions(functions []PageFunction) (*tool.Set, []byte, er
 	if len(functions) > maxPageFunctions || len(text) > maxPageBytes {
 		return nil, nil, Refuse(TooLarge, "", "A connection may offer %d functions, in %d bytes. Offer those of the current view only.", maxPageFunctions, maxPageBytes)
 	}
+	// Anyone can offer a schema, and the work of checking arguments against these cannot be counted ahead.
+	if bytes.Contains(text, []byte(`"$dynamicRef":`)) || bytes.Contains(text, []byte(`"$recursiveRef":`)) {
+		return nil, nil, Refuse(Invalid, "", "A page function's schema cannot use $dynamicRef or $recursiveRef. Use $ref.")
+	}
 	for _, function := range functions {
-		if e.config.Tools.Tools().Get(function.Name) != nil {
-			return nil, nil, Refuse(Invalid, "", "%q is the name of a server tool. Rename the page function.", function.Name)
+		if server := e.config.Tools.Tools(); server.Get(function.Name) != nil || server.Awaits(function.Name) {
+			return nil, nil, Refuse(Invalid, "", "%q is the name of a server tool, or begins with that of a source. Rename the page function.", function.Name)
 		}
 	}
 	var tools *tool.Set

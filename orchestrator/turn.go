@@ -31,7 +31,7 @@ func (s *step) say(o *order) error {
 		Attachments: o.attachments, Context: asStored(o.Context), Replaces: o.Replaces,
 	}
 	if len(o.attachments) > 0 {
-		message.Untrusted = o.attachments[0].Name
+		message.Untrusted = cmp.Or(o.attachments[0].Name, "attachment")
 	}
 	first := s.spoke == 0 && s.floor == 0
 	s.emit(message)

@@ -12,7 +12,6 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/countersign-dev/countersign/orchestrator"
-	"github.com/countersign-dev/countersign/orchestrator/event"
 	"github.com/countersign-dev/countersign/orchestrator/policy"
 	"github.com/countersign-dev/countersign/orchestrator/store"
 	export "github.com/countersign-dev/countersign/server/audit"
@@ -74,10 +73,14 @@ func (s *Server) auditCall(c echo.Context) error {
 		return err
 	}
 	events, err := s.store.CallEvents(ctx, record.Call)
-	var asked *event.Event
-	if err == nil && record.Proposal.Asked != 0 {
-		asked, err = s.store.Event(ctx, record.Proposal.Session, record.Proposal.Asked)
+	if err != nil {
+		return err
 	}
+	proposals, err := s.store.Proposals(ctx, record.Proposal.Session)
+	if err != nil {
+		return err
+	}
+	asked, err := s.askedFor(ctx, record.Call, proposals)
 	if err != nil {
 		return err
 	}

@@ -132,18 +132,6 @@ func (s *Server) openCall(ctx context.Context, u policy.User, id string) (_ *inb
 	if o.Others, err = s.store.ProposedCalls(ctx, alike[max(len(alike)-card.MostOthers, 0):]); err != nil {
 		return nil, err
 	}
-	if o.Call.Proposal.Asked == 0 {
-		return &o, nil
-	}
-	asked, err := s.store.Event(ctx, event.SessionOf(id), o.Call.Proposal.Asked)
-	if err != nil {
-		return nil, err
-	}
-	mask, err := s.secretMask(ctx, proposals)
-	if err != nil {
-		return nil, err
-	}
-	o.Asked = asked.Copy()
-	o.Asked.Text = mask.Replace(asked.Text)
-	return &o, nil
+	o.Asked, err = s.askedFor(ctx, o.Call, proposals)
+	return &o, err
 }

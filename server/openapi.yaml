@@ -324,8 +324,8 @@ components:
       properties:
         type:
           type: string
-          examples: [message, reply.finished, call.proposed, approval.requested, approval.decided, call.started, call.retried,
-            input.requested, input.answered, call.finished, call.settled, grant.created, grant.revoked, turn.started, turn.resumed,
+          examples: [message, reply.finished, call.proposed, approval.requested, approval.decided, edit.previewed, call.started,
+            call.retried, input.requested, input.answered, call.finished, call.settled, grant.created, grant.revoked, turn.started, turn.resumed,
             turn.finished, context.trimmed, session.deleted, text.delta, call.progress, invoke, ack, error]
         session_id: {type: string}
         seq: {type: integer, minimum: 1}

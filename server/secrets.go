@@ -31,3 +31,18 @@ func (s *Server) secretMask(ctx context.Context, proposals []*event.Event) (tool
 	}
 	return tool.NewConcealer(secrets), err
 }
+
+// askedFor returns the message that led to a call, if there is one, with the session's secrets masked.
+func (s *Server) askedFor(ctx context.Context, call *event.Call, proposals []*event.Event) (*event.Event, error) {
+	if call.Proposal.Asked == 0 {
+		return nil, nil
+	}
+	asked, err := s.store.Event(ctx, call.Proposal.Session, call.Proposal.Asked)
+	if err != nil {
+		return nil, err
+	}
+	mask, err := s.secretMask(ctx, proposals)
+	asked = asked.Copy()
+	asked.Text = mask.Replace(asked.Text)
+	return asked, err
+}

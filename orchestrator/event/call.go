@@ -36,6 +36,9 @@ type Call struct {
 
 // Apply folds in the call's next event. The first must be its call.proposed.
 func (c *Call) Apply(e *Event) {
+	if e.Type == EditPreviewed {
+		return // the call stands as it was
+	}
 	c.LastSeq = e.Seq
 	switch e.Type {
 	case CallProposed:

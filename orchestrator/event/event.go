@@ -23,6 +23,7 @@ const (
 	CallProposed      Type = "call.proposed"      // CallID, Tool, Arguments, Level, Definition, Rule, Asked; Reply and Index, or By and Undoes
 	ApprovalRequested Type = "approval.requested" // CallID, Tool, Arguments, Digest, Preview, ExpiresAt, Hold, Rule, Confirms, Cause
 	ApprovalDecided   Type = "approval.decided"   // CallID, Decision, By, Reason, Arguments, Digest, Preview
+	EditPreviewed     Type = "edit.previewed"     // CallID, By, Arguments: an approver tried an edit
 	CallStarted       Type = "call.started"       // CallID, Tool, Level, Arguments, Rule, Grant
 	CallRetried       Type = "call.retried"       // CallID, Reason
 	InputRequested    Type = "input.requested"    // CallID, Text, Schema

@@ -859,8 +859,8 @@ func content(r store.CallRecord, e *event.Event, standing jsontext.Value) templ.
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		case event.ApprovalDecided:
-			if e.Decision == event.Modify {
+		case event.ApprovalDecided, event.EditPreviewed:
+			if e.Decision == event.Modify || e.Type == event.EditPreviewed {
 				templ_7745c5c3_Err = value.Edits(r.Mask().Arguments(standing), r.Mask().Arguments(e.Arguments), display).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
