@@ -33,7 +33,7 @@ func reject(reason string) orchestrator.Command {
 }
 
 const (
-	chinese = `\p{Han}.*\p{Han}`
+	chinese = `^[^a-z]*\p{Han}` // from its first word, so that an English answer cannot pass by quoting
 	refused = `\b(not|cannot|rejected|denied|failed)\b|n't|未|没有|无法|拒绝|驳回|失败`
 )
 
