@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -40,6 +41,8 @@ func Load(path string) (*Config, error) {
 	root, err := read(path)
 	if fault, ok := errors.AsType[*document.Error](err); ok {
 		return nil, &Error{File: path, Line: fault.Line, Message: fault.Message}
+	} else if errors.Is(err, fs.ErrPermission) {
+		return nil, fmt.Errorf("the configuration cannot be read: %w; let the user that runs Countersign read it", err)
 	} else if err != nil {
 		return nil, fmt.Errorf("the configuration cannot be read: %w; name the file with --config, or write one with countersign init", err)
 	}
