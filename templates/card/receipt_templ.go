@@ -96,7 +96,7 @@ func (v View) receipt() templ.Component {
 				return templ_7745c5c3_Err
 			}
 			for _, d := range c.Decisions {
-				templ_7745c5c3_Err = step(decisionIcons[d.Decision], ui.T(ctx, v.deed(d), "Name", d.By), d).Render(ctx, templ_7745c5c3_Buffer)
+				templ_7745c5c3_Err = step(decisionIcons[d.Decision], ui.T(ctx, v.deed(d), "Name", nameFor(ctx, d.By)), d).Render(ctx, templ_7745c5c3_Buffer)
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}

@@ -19,7 +19,7 @@ func approvers(ctx context.Context, hold policy.Hold, requester string) string {
 	if len(hold.Approvers) > 0 {
 		names := slices.Clone(hold.Approvers)
 		for i, name := range names {
-			if names[i] = requester; name != policy.Requester {
+			if names[i] = nameFor(ctx, requester); name != policy.Requester {
 				names[i] = ui.T(ctx, "card.who.group", "Name", name)
 			}
 		}
@@ -29,9 +29,17 @@ func approvers(ctx context.Context, hold policy.Hold, requester string) string {
 		who = ui.T(ctx, "card.who.several", "Who", who, "Count", hold.Needs())
 	}
 	if hold.ExcludeRequester {
-		who = ui.T(ctx, "card.who.except", "Who", who, "Name", requester)
+		who = ui.T(ctx, "card.who.except", "Who", who, "Name", nameFor(ctx, requester))
 	}
 	return who
+}
+
+// nameFor is an account's name, except to an embedded chat's user, whose own is an id that they never chose.
+func nameFor(ctx context.Context, account string) string {
+	if account == ui.User(ctx).Name && strings.HasPrefix(account, "embed:") {
+		return ui.T(ctx, "card.who.you")
+	}
+	return account
 }
 
 // whyHeld words the reason for a card.
@@ -94,7 +102,7 @@ func (v View) ending(ctx context.Context) (sentence, detail string) {
 			detail = ui.T(ctx, "card.end."+string(end.Cause))
 		}
 	}
-	return ui.T(ctx, key, "Name", end.By), value.Clip(detail, 1000)
+	return ui.T(ctx, key, "Name", nameFor(ctx, end.By)), value.Clip(detail, 1000)
 }
 
 func (v View) tone() ui.Tone {

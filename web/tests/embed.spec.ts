@@ -123,6 +123,13 @@ test.describe("on a site of the test's own", () => {
     expect(await page.evaluate("wiped")).toBe(0);
     await confirm.click();
     await expect.poll(() => page.evaluate("wiped")).toBe(1);
+    await expect(chatOf(page).getByText("Confirmed by you")).toBeVisible();
+
+    const fault = page.evaluate(`new Promise((resolve) => {
+      chat.addEventListener("countersign-error", ({detail}) => resolve(detail.message));
+      chat.register({name: "odd", level: "L9", handler() {}});
+    })`);
+    expect(await fault).toContain("is not a level");
   });
 
   test("a renewed token keeps the socket, and another user's starts afresh", async ({ page, model, witness }) => {

@@ -8,6 +8,9 @@ const id = { type: "integer", title: "Customer" };
 const plan = { type: "string", enum: Object.keys(prices) };
 const status = { type: "string", enum: ["active", "trial", "overdue"] };
 
+const labels = (names: Record<string, string>): Record<string, { label: { en: string } }> =>
+  Object.fromEntries(Object.entries(names).map(([field, en]) => [field, { label: { en } }]));
+
 function offerCustomers(signal: AbortSignal): void {
   chat.register(
     {
@@ -15,7 +18,10 @@ function offerCustomers(signal: AbortSignal): void {
       description: "Filter the table, and return the customers that it then shows. With no arguments it shows all.",
       level: "L1",
       parameters: { type: "object", properties: { text: { type: "string" }, plan, status } },
-      display: { summary: { en: "Filter the customers" } },
+      display: {
+        summary: { en: "Filter the customers" },
+        fields: labels({ id: "No.", name: "Name", plan: "Plan", status: "Status", seats: "Seats" }),
+      },
       examples: [
         { phrase: "show {status} customers", starter: "Show overdue customers" },
         { phrase: "show {plan} customers" },
@@ -62,7 +68,13 @@ function offerRevenue(signal: AbortSignal): void {
       name: "read_revenue",
       description: "Read the monthly revenue of each plan.",
       level: "L1",
-      display: { summary: { en: "Read the revenue" }, fields: { revenue: { currency: "USD" } } },
+      display: {
+        summary: { en: "Read the revenue" },
+        fields: {
+          ...labels({ plan: "Plan", customers: "Customers" }),
+          revenue: { label: { en: "Revenue" }, currency: "USD" },
+        },
+      },
       examples: [{ phrase: "revenue by plan", starter: "Revenue by plan" }],
       handler: revenue,
     },

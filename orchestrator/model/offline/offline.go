@@ -44,7 +44,8 @@ func (planner) Stream(ctx context.Context, request model.Request, emit func(mode
 	}
 	outcomes := outcomesOf(made, history[replied+1:])
 	if asked > replied || replied < 0 {
-		r.report(outcomes)
+		// A success from before the message has its receipt, and would be taken for the answer.
+		r.report(slices.DeleteFunc(outcomes, func(o outcome) bool { return o.late && o.Status == "ok" }))
 		r.begin(wishes, unclear)
 	} else {
 		r.follow(wishes, outcomes, made)

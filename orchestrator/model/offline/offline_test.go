@@ -191,10 +191,11 @@ func TestOutcomesAreToldTruthfullyAndNeverRepeated(t *testing.T) {
 		`"ok","edited_by":"olga","changes":[{"field":"amount","from":50,"to":0.10}],"result":{}`: "Done: Refund ¥0.10 on order 1001. olga changed Amount from ¥50.00 to ¥0.10.",
 		`"rejected","by":"olga","reason":"![x](y)\n# no"`:                                        `Rejected, so not run: Refund ¥50.00 on order 1001. Decided by olga. Reason: !\[x\](y) # no`,
 		`"denied","error":"Too large."`:                                                          "Not allowed, so not run: Refund ¥50.00 on order 1001. Reason: Too large.",
-		`"expired"`:                                                                              "Nobody decided in time",
-		`"unknown"`:                                                                              "This may or may not have happened",
-		`"cancelled"`:                                                                            "Cancelled",
-		`"novel"`:                                                                                "I cannot tell",
+		`"ok","edited_by":"olga","changes":[{"field":"reason","to":"Torn"}],"result":{}`:         "Done: Refund ¥50.00 on order 1001. olga set Reason to Torn.",
+		`"expired"`:   "Nobody decided in time",
+		`"unknown"`:   "This may or may not have happened",
+		`"cancelled"`: "Cancelled",
+		`"novel"`:     "I cannot tell",
 	} {
 		direct := answer(t, tools, ask, proposed, model.Message{Role: model.Result, Text: `{"call_status":` + outcome + `}`})
 		history := []model.Message{ask, proposed, {Role: model.Result, Text: `{"call_status":"pending"}`}, user("yes")}
@@ -208,6 +209,13 @@ func TestOutcomesAreToldTruthfullyAndNeverRepeated(t *testing.T) {
 		if len(direct.Calls)+len(waiting.Calls)+len(late.Calls) > 0 {
 			t.Errorf("%s: the call was made again", outcome)
 		}
+	}
+}
+
+func TestAnEarlierSuccessIsNotGivenAsTheAnswer(t *testing.T) {
+	notice := model.Message{Role: model.Notice, Text: "[tool data]\n" + `{"tool":"add_favourite","arguments":{"order_id":1004},"call_status":"ok"}`}
+	if reply := answer(t, shopTools(t), notice, user("show order 1001")); reply.Text != "" || len(reply.Calls) != 1 {
+		t.Errorf("said %q, and made %d calls", reply.Text, len(reply.Calls))
 	}
 }
 

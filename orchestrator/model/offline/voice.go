@@ -64,6 +64,9 @@ func (v voice) help() string {
 	const most = 12
 	var starters, commands []string
 	for _, t := range v.tools {
+		if t.Name == tool.WithdrawCall {
+			continue // a person withdraws on the card, and knows no call ids
+		}
 		for _, example := range t.Examples {
 			if example.Starter != "" && cmp.Or(example.Language, v.language) == v.language {
 				starters = append(starters, example.Starter)
@@ -111,7 +114,7 @@ func (v voice) account(o outcome) string {
 			parts = append(parts, v.say("edited", by, label, escape(v.format(field, change.From)), to))
 		}
 	}
-	if len(o.By) > 0 && tool.Plain(o.By) != tool.Plain(o.EditedBy) {
+	if status != "ok" && len(o.By) > 0 && tool.Plain(o.By) != tool.Plain(o.EditedBy) {
 		parts = append(parts, v.say("by", escape(tool.Plain(o.By))))
 	}
 	why := cmp.Or(tool.Plain(o.Error), o.Reason)

@@ -14,6 +14,7 @@ chat.delete_title: "Delete this chat?"
 chat.delete_text: "Its messages and attachments are erased for good, and waiting calls are withdrawn. Its tool calls stay on the audit record."
 
 chat.welcome: "What needs doing?"
+chat.welcome_offline: "Try an example, or type / for a tool. Nothing risky happens until a person countersigns it."
 chat.welcome_text: "Ask in your own words. Nothing risky happens until a person countersigns it."
 chat.level.L1: "Runs by itself"
 chat.level.L2: "Runs with a notice"

@@ -14,6 +14,7 @@ chat.delete_title: "删除这个对话？"
 chat.delete_text: "消息和附件将被永久删除，待确认的调用会被撤回。工具调用仍保留在审计记录中。"
 
 chat.welcome: "今天要处理什么？"
+chat.welcome_offline: "试试示例，或输入 / 选择工具。有风险的操作，经人工确认后才会执行。"
 chat.welcome_text: "直接说出你的需求。有风险的操作，经人工确认后才会执行。"
 chat.level.L1: "自动执行"
 chat.level.L2: "执行并提示"

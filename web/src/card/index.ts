@@ -3,7 +3,7 @@
 import "./card.css";
 import "./form.css";
 import "./value.css";
-import { find, on } from "../ui/dom";
+import { find, hasMouse, on } from "../ui/dom";
 import { composing } from "../ui/keys";
 import { request } from "../ui/request";
 import { toast } from "../ui/toast";
@@ -109,7 +109,9 @@ function mountPanels(root: HTMLElement): void {
       if (button.dataset.show === "edit") await loadEditor(card, panel);
       panel.hidden = false;
       panel.scrollIntoView({ block: "nearest" });
-      (panel.querySelector<HTMLElement>("[data-input], input") ?? card).focus();
+      // A touch screen's keyboard would cover the preset reasons.
+      const first = panel.querySelector<HTMLElement>(hasMouse() ? "[data-input], input" : "[data-input]");
+      (first ?? card).focus({ preventScroll: !first });
     } catch (error) {
       tell(card, explain(failure(error)));
     }
@@ -119,7 +121,7 @@ function mountPanels(root: HTMLElement): void {
   on(root, "click", "[data-preset]", (button: HTMLElement) => {
     const reason = find<HTMLInputElement>("input", button.closest("form") ?? button);
     reason.value = button.textContent?.trim() ?? "";
-    reason.focus();
+    if (hasMouse()) reason.focus();
   });
   on(root, "keydown", '[data-panel="reject"]', (panel: HTMLElement, event: KeyboardEvent) => {
     if (event.key === "Escape" && !composing(event)) closePanel(panel)?.focus();

@@ -30,6 +30,8 @@ export interface Host {
   changed?(): void;
   /** A call has finished. */
   finished?(call: FinishedCall): void;
+  /** The server has refused the functions. By default the person is told. */
+  refused?(error: Error): void;
   /** The chat has been deleted. */
   gone(): void;
 }
@@ -123,7 +125,7 @@ export class Chat {
     // Every connection offers them afresh, so being offline loses nothing.
     this.connection
       .command({ type: "tools", tools: this.functions })
-      .catch((error) => error.code === "offline" || complain(error));
+      .catch((error) => error.code === "offline" || (this.host.refused ?? complain)(error));
   }
 
   private connected(): void {

@@ -1,4 +1,4 @@
-import { find, on } from "../ui/dom";
+import { find, hasMouse, on } from "../ui/dom";
 import { isEnter } from "../ui/keys";
 import { t } from "../ui/page";
 import { keep, recall } from "../ui/storage";
@@ -63,7 +63,7 @@ export class Composer {
       this.field.focus();
       send({ text: dataset.starter ?? "" }).catch(complain);
     });
-    if (matchMedia("(pointer: fine)").matches && window === top) this.field.focus();
+    if (hasMouse() && window === top) this.field.focus();
   }
 
   get model(): string {

@@ -1,7 +1,6 @@
 // The chat inside another site's <countersign-chat>.
 import { Chat } from "../chat/chat";
 import "../embed/frame.css";
-import { complain } from "../chat/complain";
 import type { PageFunction } from "../chat/functions";
 import type { FinishedCall } from "../embed/countersign-chat";
 import { fetchFilesWithPass } from "../embed/files";
@@ -19,8 +18,13 @@ let context: unknown;
 const host = new HostPage(frame.dataset.origin ?? "", (message) => {
   if (message.type === "context") context = message.context ?? undefined;
   else if (message.type === "theme") document.documentElement.dataset.theme = message.theme;
-  else if (message.type === "functions") offer(message.functions).catch(complain);
+  else if (message.type === "functions") offer(message.functions).catch(refused);
 });
+
+/** A faulty definition is for the page's developer to hear of, not its user. */
+function refused(error: Error): void {
+  host.tell({ type: "error", message: `The page's functions could not be offered. ${error.message}` });
+}
 
 async function offer(offered: Offered[]): Promise<void> {
   functions = offered.map((definition) => ({
@@ -57,6 +61,7 @@ async function start(): Promise<void> {
     created: (session) => host.ask({ type: "remember", session }),
     finished: ({ call_id, tool, status }) =>
       host.tell({ type: "finished", call: { id: call_id, tool, status: status as FinishedCall["status"] } }),
+    refused,
     gone: () => goTo(""),
   });
   host.tell({ type: "ready" });

@@ -24,3 +24,6 @@ export function parse(html: string): DocumentFragment {
   template.innerHTML = html;
   return template.content;
 }
+
+/** Without one, focusing a field brings up a keyboard that takes half the screen. */
+export const hasMouse = (): boolean => matchMedia("(pointer: fine)").matches;
