@@ -39,8 +39,10 @@ func keepFixture(t *testing.T) {
 	in.run("audit", "export", "--format", "csv") // which brings the index up to date
 
 	servertest.Check(t, os.MkdirAll("testdata", 0o755))
-	file, err := os.Create(fixtureName(store.Format()))
-	servertest.Check(t, err)
+	file, err := os.OpenFile(fixtureName(store.Format()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		t.Fatalf("%v; a kept format is never written again, so add the migration first", err)
+	}
 	archive := zip.NewWriter(file)
 	servertest.Check(t, errors.Join(archive.AddFS(os.DirFS(in.data)), archive.Close(), file.Close()))
 }
