@@ -64,9 +64,15 @@ test("an auditor follows a refund from the search to its result", async ({ serve
     }
     await expect.poll(() => events("turn.finished")).toHaveLength(++turns);
   };
-  const refund = (amount: number): string => `{"order_id":9007199254740993,"amount":${amount},"pin":"hunter2"}`;
+  const refund = (amount: number, pin = "hunter2"): string =>
+    `{"order_id":9007199254740993,"amount":${amount},"pin":"${pin}"}`;
   await turn("Look it up", "lookup", '{"order_id":"<img src=x>"}');
-  await turn("Refund it, the PIN is hunter2", "refund", refund(500), `"type":"modify","arguments":${refund(37.25)}`);
+  await turn(
+    "Refund it, the PIN is hunter2",
+    "refund",
+    refund(500),
+    `"type":"modify","arguments":${refund(37.25, "••••••")}`,
+  );
   await turn("Again", "refund", refund(60), '"type":"reject","reason":"=重复申请"');
   await turn("More", "refund", refund(99999));
   await turn("A little", "refund", refund(5), '"type":"confirm","grant":true');
