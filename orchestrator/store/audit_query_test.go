@@ -21,7 +21,7 @@ func (o *office) busyDay() (session string) {
 	o.ask(session, "look", `{"order":"订单-A1"}`)
 	card := o.ask(session, "refund", `{"order":"B2","amount":9007199254740993,"pin":"hunter2"}`)
 	o.calls(store.CallFilter{}) // so that the index has to revise it
-	o.decide(card, orchestrator.Modify, `{"order":"B2","amount":3725,"pin":"hunter2"}`)
+	o.decide(card, orchestrator.Modify, `{"order":"B2","amount":3725,"pin":"••••••"}`)
 	o.decide(o.ask(session, "refund", `{"order":"C3"}`), orchestrator.Reject, "重复申请")
 	o.ask(session, "teleport", `{}`)
 	o.ask(session, "refund", `{"order":"D4"}`)

@@ -46,6 +46,7 @@ func Restore(ctx context.Context, options Options, file string) (r Recovery, err
 			return r, held
 		}
 		defer func() { err = errors.Join(err, unlock()) }()
+		options.locked = true
 	}
 	var kept string
 	if file != "" {

@@ -55,10 +55,19 @@ func (s *Store) Issue(ctx context.Context, by string, c Credential) (secret stri
 		if err := t.exec(`DELETE FROM credentials WHERE user_name = ? AND expires BETWEEN 1 AND ?`, storable(c.User), now); err != nil {
 			return err
 		}
-		return t.must(`INSERT INTO credentials (hash, kind, user_name, label, created, expires) SELECT ?, ?, name, ?, ?, ? FROM users WHERE name = ?`,
+		err := t.must(`INSERT INTO credentials (hash, kind, user_name, label, created, expires) SELECT ?, ?, name, ?, ?, ? FROM users WHERE name = ?`,
 			c.Hash, string(c.Kind), c.Label, now, millis(c.Expires), storable(c.User))
+		if err != nil || c.Kind != APIToken {
+			return err
+		}
+		return t.exec(`UPDATE credentials SET expires = ? WHERE hash = ? AND EXISTS (SELECT 1 FROM users WHERE name = user_name AND external_id LIKE 'oidc %')`,
+			now+memberTokenLife.Milliseconds(), c.Hash)
 	})
 }
+
+// memberTokenLife is how long the API token of an account from single sign-on outlasts its last sign-in,
+// which is the only time that the provider says whether the person still belongs.
+const memberTokenLife = 30 * 24 * time.Hour
 
 // Redeem uses up a sign-in link and returns its account.
 func (s *Store) Redeem(ctx context.Context, secret string) (u policy.User, err error) {

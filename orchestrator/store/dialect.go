@@ -69,8 +69,9 @@ func checkFormat(found int64) error {
 	return nil
 }
 
-// migrate brings the database to the latest format. The caller keeps other processes out.
-func (s *Store) migrate(ctx context.Context) error {
+// migrate brings the database to the latest format. The caller keeps other migrations out,
+// and alone fails if an older version still serves the database.
+func (s *Store) migrate(ctx context.Context, alone func(context.Context) error) error {
 	names, _ := fs.Glob(migrations, "migrations/*.sql")
 	var steps []*goose.Migration
 	for i, name := range names {
@@ -87,6 +88,11 @@ func (s *Store) migrate(ctx context.Context) error {
 	found, err := provider.GetDBVersion(ctx)
 	if err := checkFormat(found); err != nil {
 		return err
+	}
+	if err == nil && found > 0 && found < Format() {
+		if err := alone(ctx); err != nil {
+			return fmt.Errorf("the database must be brought from format %d to %d, but %w", found, Format(), err)
+		}
 	}
 	if err == nil {
 		_, err = provider.Up(ctx)

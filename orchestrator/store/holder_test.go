@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"errors"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -42,5 +43,28 @@ func TestACredentialInUseMeetsAnotherProcesssChangeAtOnce(t *testing.T) {
 		holds(store.APIToken, second, policy.RoleUser, nil) // within the lease that the first renewed
 		noError(t, command.Revoke(ctx, "", second))
 		holds(store.APIToken, second, "", orchestrator.ErrNotFound)
+	})
+}
+
+func TestAMembersTokenRunsOutUnlessTheySignIn(t *testing.T) {
+	t.Parallel()
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		ctx, member := t.Context(), policy.User{Name: "sam", Role: policy.RoleOperator}
+		_, err := s.AdmitMember(ctx, "https://id.example", "1", member)
+		noError(t, errors.Join(err, s.AddUser(ctx, "", policy.User{Name: "bot", Role: policy.RoleUser})))
+		expiry := func(name string) time.Time {
+			tokens, err := s.CredentialsOf(ctx, name, store.APIToken)
+			noError(t, err)
+			return tokens[0].Expires
+		}
+		for _, name := range []string{"sam", "bot"} {
+			_, err := s.Issue(ctx, "", store.Credential{Kind: store.APIToken, User: name})
+			noError(t, err)
+		}
+		first := expiry("sam")
+		printsAs(t, []any{time.Until(first).Round(time.Hour), expiry("bot").IsZero()}, "[720h0m0s true]")
+		time.Sleep(2 * time.Millisecond)
+		_, err = s.AdmitMember(ctx, "https://id.example", "1", member)
+		printsAs(t, []any{err, expiry("sam").After(first)}, "[<nil> true]")
 	})
 }

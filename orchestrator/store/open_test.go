@@ -174,3 +174,23 @@ func TestEnablingAnAccountRevivesNoBrowser(t *testing.T) {
 		printsAs(t, err, orchestrator.ErrNotFound)
 	})
 }
+
+func TestADatabaseIsNotMigratedUnderItsServer(t *testing.T) {
+	t.Parallel()
+	storetest.EachDatabase(t, func(t *testing.T, options store.Options) {
+		server, err := store.Open(t.Context(), options)
+		noError(t, err)
+		_, err = connectDirectly(t, options).Exec(`DROP TABLE notices; DELETE FROM goose_db_version WHERE version_id = 3`)
+		noError(t, err)
+		options.Serve = false
+		if _, err = store.Open(t.Context(), options); !errors.Is(err, store.ErrInUse) && !errors.Is(err, store.ErrServed) {
+			t.Errorf("got %v", err)
+		}
+		noError(t, server.Close())
+		for began := time.Now(); err != nil && time.Since(began) < time.Minute; { // PostgreSQL takes a moment to notice
+			server, err = store.Open(t.Context(), options)
+		}
+		noError(t, err)
+		noError(t, server.Close())
+	})
+}

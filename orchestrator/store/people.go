@@ -128,8 +128,10 @@ func (s *Store) AdmitMember(ctx context.Context, issuer, subject string, u polic
 			return err
 		case known.Role == "":
 			return errDisabled
-		case known.Role == u.Role && known.Email == u.Email && slices.Equal(known.Groups, u.Groups):
-			return nil
+		}
+		err = t.exec(`UPDATE credentials SET expires = ? WHERE user_name = ? AND kind = ?`, time.Now().Add(memberTokenLife).UnixMilli(), u.Name, string(APIToken))
+		if err != nil || known.Role == u.Role && known.Email == u.Email && slices.Equal(known.Groups, u.Groups) {
+			return err
 		}
 		return s.updateUser(t, by, u)
 	})

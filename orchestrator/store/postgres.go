@@ -70,5 +70,5 @@ func (s *Store) openPostgres(ctx context.Context, options Options) error {
 	if options.Serve {
 		s.peers = &peers{store: s, config: config}
 	}
-	return s.migrate(ctx)
+	return s.migrate(ctx, s.checkAlone)
 }

@@ -74,7 +74,7 @@ type Recovery struct {
 }
 
 // Recover makes a restored database safe to serve, and leaves any other alone: see orchestrator.Restored.
-// It also signs browsers out and voids sign-in links, which may have been used since. Call it before an
+// It also voids every credential, since any may have been used up or revoked since. Call it before an
 // Engine starts. If it is cut short, the next call finishes the work.
 func (s *Store) Recover(ctx context.Context) (r Recovery, err error) {
 	if s.dialect.numbered {
@@ -101,7 +101,7 @@ func (s *Store) Recover(ctx context.Context) (r Recovery, err error) {
 	}
 	return r, s.write(ctx, func(t *tx) error {
 		return errors.Join(
-			t.exec(`DELETE FROM credentials WHERE kind <> ?`, string(APIToken)),
+			t.exec(`DELETE FROM credentials`),
 			t.exec(`DELETE FROM grants`),
 			t.exec(`DELETE FROM settings WHERE name = ?`, restoredSetting),
 			s.changeAccess(t, "(restore)", "database.restored", marked, nil))

@@ -67,7 +67,17 @@ func (s *Store) openSQLite(ctx context.Context, options Options) error {
 	if _, err := migrating.TryLockContext(ctx, 10*time.Millisecond); err != nil {
 		return err
 	}
-	return errors.Join(s.migrate(ctx), migrating.Unlock())
+	alone := func(context.Context) error {
+		if options.Serve || options.locked {
+			return nil
+		}
+		unlock, err := lockSQLite(path)
+		if err != nil {
+			return err
+		}
+		return unlock()
+	}
+	return errors.Join(s.migrate(ctx, alone), migrating.Unlock())
 }
 
 // createPrivately makes the file before SQLite does, which then gives its other files the same mode.

@@ -28,6 +28,8 @@ type Options struct {
 	Log   *slog.Logger
 	// Notices has appends write notices, for ClaimNotices to hand out.
 	Notices Subscriptions
+
+	locked bool // the caller holds the lock of a SQLite database's server
 }
 
 // Store is an open database. Its methods are safe for concurrent use.

@@ -30,7 +30,7 @@ func Transfer(ctx context.Context, options Options, progress Progress) (err erro
 		return err
 	}
 	defer func() { err = errors.Join(err, unlock()) }()
-	source, err := Open(ctx, Options{Dir: options.Dir, Log: options.Log})
+	source, err := Open(ctx, Options{Dir: options.Dir, Log: options.Log, locked: true})
 	if err != nil {
 		return err
 	}

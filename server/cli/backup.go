@@ -47,7 +47,7 @@ func (c restoreCommand) Run(e *env) error {
 	}
 	if err == nil {
 		fmt.Fprintf(e.stdout, "Restored. Calls that were open in the backup, and now wait in the inbox as unknown: %d.\n", r.Unknown)
-		fmt.Fprintln(e.stdout, "Accounts, tokens and switches are as they were then: take away again any access that was taken away since.")
+		fmt.Fprintln(e.stdout, "API tokens are void; make new ones with countersign token add. Accounts and switches are as they were then.")
 	}
 	return err
 }

@@ -38,6 +38,8 @@ func outlive(t *testing.T, in *installation, backUp, putBack func()) {
 
 	second := in.serve()
 	olga.URL = second.url
+	olga.Decide(card, "confirm").Is(401) // the token could have been revoked since
+	*olga = *servertest.NewClient(t, second.url, in.run("token", "add", "olga"))
 	olga.Decide(card, "confirm").Is(409)
 	var unknown struct{ Calls []*event.Event }
 	if olga.Get("/api/unknown").Is(200).Into(&unknown); len(unknown.Calls) != 2 {
@@ -193,7 +195,8 @@ func TestMigrateMovesEverythingToPostgres(t *testing.T) {
 	chat.Await(event.TurnFinished)
 	moved.run("audit", "verify")
 
-	olga.URL = old.serve().url // by mistake
+	mistaken := old.serve()
+	olga = servertest.NewClient(t, mistaken.url, old.run("token", "add", "olga"))
 	olga.Decide(card, "confirm").Is(409)
 	if len(old.Received("refund")) != 1 {
 		t.Errorf("the backend received %q", old.Received("refund"))
