@@ -189,9 +189,9 @@ func TestOutcomesAreToldTruthfullyAndNeverRepeated(t *testing.T) {
 	proposed := answer(t, tools, ask)
 	for outcome, want := range map[string]string{
 		`"ok","edited_by":"olga","changes":[{"field":"amount","from":50,"to":0.10}],"result":{}`: "Done: Refund ¥0.10 on order 1001. olga changed Amount from ¥50.00 to ¥0.10.",
-		`"rejected","by":"olga","reason":"![x](y)\n# no"`:                                        `Rejected, so not run: Refund ¥50.00 on order 1001. Decided by olga. Reason: !\[x\](y) # no`,
-		`"denied","error":"Too large."`:                                                          "Not allowed, so not run: Refund ¥50.00 on order 1001. Reason: Too large.",
-		`"ok","edited_by":"olga","changes":[{"field":"reason","to":"Torn"}],"result":{}`:         "Done: Refund ¥50.00 on order 1001. olga set Reason to Torn.",
+		`"rejected","error":"This call was rejected.","by":"olga","reason":"![x](y)\n# no"`:      `Rejected, so not run: Refund ¥50.00 on order 1001. Decided by olga. Reason: !\[x\](y) # no`,
+		`"denied","error":"Too large."`: "Not allowed, so not run: Refund ¥50.00 on order 1001. Reason: Too large.",
+		`"ok","edited_by":"olga","changes":[{"field":"reason","to":"Torn"}],"result":{}`: "Done: Refund ¥50.00 on order 1001. olga set Reason to Torn.",
 		`"expired"`:   "Nobody decided in time",
 		`"unknown"`:   "This may or may not have happened",
 		`"cancelled"`: "Cancelled",

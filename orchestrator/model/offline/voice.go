@@ -117,7 +117,11 @@ func (v voice) account(o outcome) string {
 	if status != "ok" && len(o.By) > 0 && tool.Plain(o.By) != tool.Plain(o.EditedBy) {
 		parts = append(parts, v.say("by", escape(tool.Plain(o.By))))
 	}
-	why := cmp.Or(tool.Plain(o.Error), o.Reason)
+	why := o.Reason
+	if withdrawn := status == "cancelled" && len(o.By) > 0; !withdrawn && status != "rejected" && status != "expired" {
+		// For those, the error would only repeat the status.
+		why = cmp.Or(why, tool.Plain(o.Error))
+	}
 	if why == "" && status == "denied" {
 		why = o.Note
 	}
