@@ -149,6 +149,7 @@ export class Chat {
   private apply(patch: Patch): void {
     const wasWorking = this.root.hasAttribute("data-working");
     this.transcript.apply(patch);
+    this.root.toggleAttribute("data-writing", patch.stream?.text !== undefined);
     if (!patch.ended && String(patch.seq) === this.root.dataset.seq) {
       this.drawSoon();
       return;
