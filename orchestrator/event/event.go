@@ -196,7 +196,7 @@ type Undo struct {
 func (e *Event) Seal() {
 	e.body = e.JSON()
 	if e.Private != nil {
-		e.hidden = tool.JSON(e.Private)
+		e.hidden = encode(e.Private)
 	}
 }
 
@@ -206,15 +206,26 @@ func (e *Event) JSON() []byte {
 		return e.body
 	}
 	if e.Type == TextDelta { // the commonest frame by far, for which a look at every field costs too much
-		return tool.JSON(&struct {
+		return encode(&struct {
 			Type   Type   `json:"type"`
 			Text   string `json:"text"`
 			Reply  int64  `json:"reply,omitzero"`
 			Offset int    `json:"offset,omitzero"`
 		}{e.Type, e.Text, e.Reply, e.Offset})
 	}
-	return tool.JSON(e)
+	return encode(e)
 }
+
+// encode is tool.JSON without its care for untyped numbers, which no event holds.
+func encode(value any) []byte {
+	text, err := json.Marshal(value, anyText)
+	if err != nil {
+		panic(err)
+	}
+	return text
+}
+
+var anyText = jsontext.AllowInvalidUTF8(true)
 
 // Hidden is the stored form of Private, once sealed.
 func (e *Event) Hidden() []byte { return e.hidden }

@@ -24,6 +24,7 @@ type dialect struct {
 	alive string
 	// putTerms stores an entry's terms, and hasTerms is the condition that it has some.
 	putTerms, hasTerms string
+	tuneTerms          string // if set, comes before terms are stored
 	snapshot           string // begins a transaction that reads one state throughout
 	// prepare readies a connection for the writer.
 	prepare func(context.Context, *sql.Conn) error

@@ -36,6 +36,11 @@ func (t *tx) storeStretches(batch []stretch) error {
 			last = e.id
 		}
 	}
+	if t.dialect.tuneTerms != "" {
+		if err := t.exec(t.dialect.tuneTerms); err != nil {
+			return err
+		}
+	}
 	for _, e := range entries {
 		if e.terms == "" {
 			continue

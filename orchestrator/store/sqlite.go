@@ -30,7 +30,9 @@ var sqliteDialect = dialect{
 
 	putTerms: "INSERT OR REPLACE INTO words (rowid, terms) VALUES (?, ?)",
 	hasTerms: "words MATCH ?",
-	snapshot: "BEGIN",
+	// Merging segments by twelves rather than fours rewrites each term about half as often.
+	tuneTerms: "INSERT INTO words (words, rank) VALUES ('automerge', 12)",
+	snapshot:  "BEGIN",
 	prepare: func(ctx context.Context, conn *sql.Conn) error {
 		_, err := conn.ExecContext(ctx, fmt.Sprintf("PRAGMA wal_autocheckpoint = %d", walPages))
 		return err
