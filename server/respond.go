@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
@@ -82,7 +83,11 @@ func readJSON(c echo.Context, into any) error {
 
 // decode lets repeated keys through, so that those in arguments reach the gate, which says what is wrong.
 func decode(text []byte, into any) error {
-	if err := json.Unmarshal(text, into, jsontext.AllowDuplicateNames(true)); err != nil {
+	err := json.Unmarshal(text, into, jsontext.AllowDuplicateNames(true))
+	if misfit, ok := errors.AsType[*json.SemanticError](err); ok && misfit.JSONPointer != "" {
+		return refusal(orchestrator.Invalid, "The value at %.100s does not fit: %.200s.", misfit.JSONPointer, cmp.Or(misfit.Err, errors.New("it is not of the documented type")))
+	}
+	if err != nil {
 		return refusal(orchestrator.Invalid, "Send one JSON object with the documented fields: %.200s.", strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return nil

@@ -1,6 +1,8 @@
 package auth
 
 import (
+	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -39,9 +41,11 @@ func ReadEmbedToken(secret, token string) (Guest, error) {
 	var claims embedClaims
 	_, err := jwt.ParseWithClaims(token, &claims, func(*jwt.Token) (any, error) { return []byte(secret), nil },
 		jwt.WithValidMethods([]string{jwt.SigningMethodHS256.Name}), jwt.WithAudience(embedAudience), jwt.WithExpirationRequired(), jwt.WithLeeway(clockSkew))
-	switch {
+	switch _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); {
 	case secret == "":
 		return Guest{}, orchestrator.Refuse(orchestrator.Unauthorized, "", "No site can vouch for its users yet. Set embed.secret in the configuration.")
+	case mistyped:
+		return Guest{}, orchestrator.Refuse(orchestrator.Unauthorized, "", "The embed token has a claim of the wrong type. Write sub and email as strings, a numeric id too.")
 	case err != nil:
 		return Guest{}, orchestrator.Refuse(orchestrator.Unauthorized, "", "The embed token was refused (%.200s). Sign a JWT with HS256 and embed.secret, holding sub, exp and aud %q.", err, embedAudience)
 	case claims.Subject == "":

@@ -43,6 +43,7 @@ func TestBadEmbedTokensAreRefused(t *testing.T) {
 		with("exp", time.Now().Add(-time.Minute).Unix()): "expired",
 		with("exp", time.Now().UnixMilli()):              "over an hour",
 		with("aud", "another service"):                   "audience",
+		with("sub", 42):                                  "as strings",
 		with("sub", nil):                                 "names nobody",
 	} {
 		if _, err := auth.ReadEmbedToken(embedSecret, token); err == nil || !strings.Contains(err.Error(), want) {
