@@ -30,7 +30,7 @@ func accountFields() fields {
 	all := fields{
 		"from":   {Label: text("From", "转出账户"), Choices: accountNames, Locked: true},
 		"to":     {Label: text("To", "转入账户"), Choices: accountNames, Locked: true},
-		"amount": money("Amount", "金额"),
+		"amount": helped(money("Amount", "金额"), "In yuan.", "单位为元。"),
 	}
 	for name, wording := range accountNames {
 		all[name] = money(wording["en"], wording["zh"])

@@ -24,7 +24,7 @@ func (s *Shop) changeAddress() tool.Definer {
 		Idempotent:  true,
 		Display: tool.Display{
 			Summary: text("Send order {order_id} to {address}", "将订单 {order_id} 改寄到 {address}"),
-			Fields:  fields{"order_id": locked(orderID), "address": orderFields["address"]},
+			Fields:  fields{"order_id": locked(orderID), "address": helped(orderFields["address"], "The whole new address.", "完整的新地址。")},
 		},
 		Examples: slices.Concat(
 			starter("Send order 1003 to 9 Willow Road, Suzhou", en("send order {order_id} to {address}", "ship order {order_id} to {address}",

@@ -37,7 +37,7 @@ func (s *Shop) refundOrder() tool.Definer {
 			Summary: text("Refund {amount} on order {order_id}", "为订单 {order_id} 退款 {amount}"),
 			Fields: fields{
 				"order_id": locked(orderID),
-				"amount":   money("Amount", "金额"),
+				"amount":   helped(money("Amount", "金额"), "At most what is still refundable.", "不能超过订单的可退金额。"),
 				"reason":   label("Reason", "原因"),
 				"customer": orderFields["customer"], "status": orderStatus,
 				"refunded": orderFields["refunded"], "refundable": orderFields["refundable"],

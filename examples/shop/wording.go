@@ -19,6 +19,11 @@ func money(english, chinese string) tool.Field {
 	return tool.Field{Label: text(english, chinese), Currency: "CNY"}
 }
 
+func helped(f tool.Field, english, chinese string) tool.Field {
+	f.Help = text(english, chinese)
+	return f
+}
+
 // locked keeps an approver from pointing a call at something that nobody asked about.
 func locked(f tool.Field) tool.Field {
 	f.Locked = true

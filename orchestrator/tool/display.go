@@ -28,6 +28,7 @@ type Display struct {
 // Field is how one value reads.
 type Field struct {
 	Label Text `json:"label,omitempty" yaml:"label" jsonschema_description:"What people call the value."`
+	Help  Text `json:"help,omitempty" yaml:"help" jsonschema_description:"A hint under the value in a form. The default is its description in the schema."`
 	// Choices words the values of an enumeration.
 	Choices map[string]Text `json:"choices,omitempty" yaml:"choices" jsonschema_description:"Wording for the values of an enumeration."`
 	// Currency, an ISO 4217 code, makes the value money. With Minor, 2500 reads 25.00.

@@ -66,6 +66,7 @@ func (f Field) with(over Field) Field {
 	second := func(_, over string) string { return over }
 	return Field{
 		Label:     overlay(f.Label, over.Label, second),
+		Help:      overlay(f.Help, over.Help, second),
 		Choices:   overlay(f.Choices, over.Choices, func(base, over Text) Text { return overlay(base, over, second) }),
 		Currency:  cmp.Or(over.Currency, f.Currency),
 		Minor:     f.Minor || over.Minor,

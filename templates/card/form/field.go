@@ -92,6 +92,7 @@ func (b *builder) fill(f *field, schemas []jsontext.Value, depth int) *field {
 	if !f.item {
 		f.label = cmp.Or(f.display.Label.In(b.language), f.title, f.name)
 	}
+	f.help = cmp.Or(f.display.Help.In(b.language), f.help)
 	if f.filled() {
 		f.text = tool.Plain(f.raw)
 	} else {

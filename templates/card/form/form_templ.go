@@ -243,7 +243,7 @@ func (f *field) draw(spec Spec) templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		if f.help != "" && f.control != fixed && (f.money == nil || f.money.Shift == 0) {
+		if f.help != "" && f.control != fixed && (f.money == nil || f.money.Shift == 0 || len(f.display.Help) > 0) {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 17, "<p class=\"hint\" data-help>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

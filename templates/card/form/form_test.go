@@ -70,3 +70,14 @@ func TestARecursiveSchemaEnds(t *testing.T) {
 		t.Errorf("%d fields, %v", fields, err)
 	}
 }
+
+func TestHelpIsInTheViewersLanguage(t *testing.T) {
+	root := build(Spec{
+		Schema:  jsontext.Value(`{"properties":{"a":{"description":"For the model."},"b":{"description":"For all."}}}`),
+		Display: tool.Display{Fields: map[string]tool.Field{"a": {Help: tool.Text{"en": "In yuan.", "zh": "单位为元。"}}}},
+		Values:  jsontext.Value(`{"a":"1","b":"2"}`),
+	}, "zh")
+	if a, b := root.children[0].help, root.children[1].help; a != "单位为元。" || b != "For all." {
+		t.Errorf("got %q and %q", a, b)
+	}
+}
