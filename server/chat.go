@@ -1,13 +1,10 @@
 package server
 
 import (
-	"bytes"
 	"context"
 	"net/http"
-	"slices"
 	"strings"
 
-	"github.com/gorilla/websocket"
 	"github.com/labstack/echo/v4"
 
 	"github.com/countersign-dev/countersign/orchestrator"
@@ -129,27 +126,6 @@ func (s *Server) followChat(c echo.Context) error {
 	_ = k.write(greeting) // a broken socket fails its first read too
 	s.follow(k, session, shown.Seq, true, live.Encode)
 	return nil
-}
-
-// watchChatViewers has a chat page reconnect when its viewer's role or groups change, which redraws its cards.
-func (s *Server) watchChatViewers() {
-	for changed := s.store.AccessChanged(); ; {
-		select {
-		case <-s.life.Done():
-			return
-		case <-changed:
-			changed = s.store.AccessChanged()
-		}
-		for _, k := range s.sockets.list() {
-			if !bytes.Equal(k.heartbeat, chatHeartbeat) {
-				continue
-			}
-			now, err := s.store.User(s.life, k.visitor.Name)
-			if err == nil && (now.Role != k.visitor.Role || !slices.Equal(now.Groups, k.visitor.Groups)) {
-				go k.close(websocket.CloseTryAgainLater, "reconnect")
-			}
-		}
-	}
 }
 
 func (s *Server) showChats(c echo.Context) error {

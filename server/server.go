@@ -80,7 +80,6 @@ func Open(ctx context.Context, options Options) (_ *Server, err error) {
 	s.echo = s.router()
 	s.sections = sectionsOf(s.echo)
 	s.jobs.Go(s.watchSockets)
-	s.jobs.Go(s.watchChatViewers)
 	s.jobs.Go(s.applyRetention)
 	s.jobs.Go(s.deliverNotices)
 	s.startReview()

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"maps"
@@ -64,6 +65,7 @@ func (all *sockets) closeAll() {
 }
 
 // watchSockets keeps sockets alive, and closes those whose credential has been revoked or has expired.
+// A chat page whose viewer's role or groups have changed reconnects, which redraws its cards.
 func (s *Server) watchSockets() {
 	changed := s.store.AccessChanged()
 	for tick := time.Tick(pingEvery); ; {
@@ -76,14 +78,23 @@ func (s *Server) watchSockets() {
 		case <-changed:
 			changed = s.store.AccessChanged()
 		}
-		checked := map[string]error{}
+		type check struct {
+			now visitor
+			err error
+		}
+		checked := map[string]check{}
 		for _, k := range s.sockets.list() {
-			if _, done := checked[k.visitor.hash]; !done {
-				_, checked[k.visitor.hash] = s.refresh(s.life, k.visitor)
+			c, done := checked[k.visitor.hash]
+			if !done {
+				c.now, c.err = s.refresh(s.life, k.visitor)
+				checked[k.visitor.hash] = c
 			}
-			if errors.Is(checked[k.visitor.hash], errSignedOut) {
+			switch {
+			case errors.Is(c.err, errSignedOut):
 				go k.close(closeSignedOut, "signed out")
-			} else if ping {
+			case c.err == nil && bytes.Equal(k.heartbeat, chatHeartbeat) && (c.now.Role != k.visitor.Role || !slices.Equal(c.now.Groups, k.visitor.Groups)):
+				go k.close(websocket.CloseTryAgainLater, "reconnect")
+			case ping:
 				go k.ping()
 			}
 		}
