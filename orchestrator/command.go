@@ -24,7 +24,7 @@ const (
 	Confirm     CommandType = "confirm"      // CallID, Digest, Grant
 	Reject      CommandType = "reject"       // CallID, Reason
 	Modify      CommandType = "modify"       // CallID, Digest, Arguments, Seen
-	Preview     CommandType = "preview"      // CallID, Digest, Arguments: checks and previews an edit, changing nothing
+	Preview     CommandType = "preview"      // CallID, Digest, Arguments: checks and previews an edit, leaving the call as it is
 	Withdraw    CommandType = "withdraw"     // CallID
 	Settle      CommandType = "settle"       // CallID, Happened, Note
 	Call        CommandType = "call"         // Tool and Arguments, or the CallID of a call to make again

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -54,7 +55,7 @@ func TestAPageCannotTakeTheNameOfAnAwaitedTool(t *testing.T) {
 }
 
 func TestAnApproversPreviewIsOnTheRecord(t *testing.T) {
-	preview := func(_ context.Context, call tool.Call) (jsontext.Value, error) {
+	salary := func(_ context.Context, call tool.Call) (jsontext.Value, error) {
 		return tool.String(fmt.Sprint("salary of ", call.Arguments.Values["who"])), nil
 	}
 	atDesk(t, func(d *desk) {
@@ -65,12 +66,18 @@ func TestAnApproversPreviewIsOnTheRecord(t *testing.T) {
 		d.must(err)
 		d.do(hr, orchestrator.Command{Type: orchestrator.Call, Tool: "raise", Arguments: jsontext.Value(`{"who":"sam"}`)})
 		card, before := d.nth(1, event.ApprovalRequested), len(d.log())
-		ack, err := d.engine.Do(d.t.Context(), olga, d.session, orchestrator.Command{
-			Type: orchestrator.Preview, CallID: card.CallID, Digest: card.Digest, Arguments: jsontext.Value(`{"who":"the director"}`),
-		})
-		d.must(err)
+		preview := orchestrator.Command{Type: orchestrator.Preview, CallID: card.CallID, Digest: card.Digest, Arguments: jsontext.Value(`{"who":"the director"}`)}
+		ack := d.do(olga, preview)
 		recorded := d.log()[before]
 		d.equal([]any{ack.Preview, recorded.Type, recorded.By, recorded.Arguments}, `["salary of the director" edit.previewed olga {"who":"the director"}]`)
+		_, _, err = d.store.Tallies(d.t.Context(), time.Time{}) // brings the index up to date
+		d.must(err)
+		_, err = d.store.Verify(d.t.Context())
+		d.must(err)
+		for range 299 {
+			d.do(olga, preview)
+		}
+		d.refused(olga, preview, orchestrator.RateLimited)
 		d.do(olga, confirm(card)) // the card stands
-	}, tool.Tool{Name: "raise", Run: (&backend{}).run, Preview: preview, Access: tool.Access{Groups: []string{"hr"}}})
+	}, tool.Tool{Name: "raise", Run: (&backend{}).run, Preview: salary, Access: tool.Access{Groups: []string{"hr"}}})
 }

@@ -155,6 +155,9 @@ func (e *Engine) submit(session string, o *order) {
 			return
 		}
 	}
+	if err == nil && o.Type == Preview && o.previewed == nil && o.hops == 0 && !e.allow("preview:"+o.by.Name, previewsPerMinute) {
+		err = Refuse(RateLimited, "", "This account may preview %d edits a minute. Wait a moment.", previewsPerMinute)
+	}
 	if err == nil && e.life.Err() != nil {
 		err = errClosing
 	}
@@ -180,16 +183,22 @@ func (e *Engine) taken(session string, o *order) bool {
 
 var errClosing = Refuse(Unavailable, "", "The server is restarting. Try again in a moment.")
 
+// previewsPerMinute is above what typing in a form causes. Each may be a write to the log.
+const previewsPerMinute = 300
+
 func (e *Engine) throttle(key string) error {
-	perMinute := e.config.Limits.MessagesPerMinute
+	if perMinute := e.config.Limits.MessagesPerMinute; !e.allow(key, perMinute) {
+		return Refuse(RateLimited, "", "This account may send %d messages a minute. Wait a moment.", perMinute)
+	}
+	return nil
+}
+
+func (e *Engine) allow(key string, perMinute int) bool {
 	limiter, ok := e.limiters.Load(key)
 	if !ok {
 		limiter, _ = e.limiters.LoadOrStore(key, rate.NewLimiter(rate.Limit(perMinute)/60, perMinute))
 	}
-	if !limiter.(*rate.Limiter).Allow() {
-		return Refuse(RateLimited, "", "This account may send %d messages a minute. Wait a moment.", perMinute)
-	}
-	return nil
+	return limiter.(*rate.Limiter).Allow()
 }
 
 // Review holds the waiting calls of some sessions to the rules now in force, so that they reach the

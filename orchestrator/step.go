@@ -224,7 +224,7 @@ func (s *step) emit(e event.Event) *event.Event {
 	e.ClientID, s.clientID = s.clientID, ""
 	s.events = append(s.events, &e)
 	s.apply(&e)
-	if c := s.calls[e.CallID]; c != nil && (c.Card != nil || c.Status == event.Unknown) && !slices.Contains(s.queued, c) {
+	if c := s.calls[e.CallID]; c != nil && c.LastSeq == e.Seq && (c.Card != nil || c.Status == event.Unknown) && !slices.Contains(s.queued, c) {
 		s.queued = append(s.queued, c)
 	}
 	return &e

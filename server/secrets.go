@@ -42,7 +42,10 @@ func (s *Server) askedFor(ctx context.Context, call *event.Call, proposals []*ev
 		return nil, err
 	}
 	mask, err := s.secretMask(ctx, proposals)
+	if err != nil {
+		return nil, err
+	}
 	asked = asked.Copy()
 	asked.Text = mask.Replace(asked.Text)
-	return asked, err
+	return asked, nil
 }

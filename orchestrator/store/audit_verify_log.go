@@ -154,7 +154,7 @@ func (l *logCheck) checkEntry(e *event.Event, stored entry) error {
 	}
 	c := l.calls[e.CallID]
 	switch {
-	case e.CallID == "":
+	case e.CallID == "", e.Type == event.EditPreviewed:
 		return nil
 	case c == nil:
 		return l.at(e.Seq, "the table entries leaves it out of its call")

@@ -48,7 +48,8 @@ func TestACredentialInUseMeetsAnotherProcesssChangeAtOnce(t *testing.T) {
 
 func TestAMembersTokenRunsOutUnlessTheySignIn(t *testing.T) {
 	t.Parallel()
-	storetest.Each(t, func(t *testing.T, s *store.Store) {
+	storetest.EachDatabase(t, func(t *testing.T, options store.Options) {
+		s := storetest.Open(t, options)
 		ctx, member := t.Context(), policy.User{Name: "sam", Role: policy.RoleOperator}
 		_, err := s.AdmitMember(ctx, "https://id.example", "1", member)
 		noError(t, errors.Join(err, s.AddUser(ctx, "", policy.User{Name: "bot", Role: policy.RoleUser})))
@@ -66,5 +67,12 @@ func TestAMembersTokenRunsOutUnlessTheySignIn(t *testing.T) {
 		time.Sleep(2 * time.Millisecond)
 		_, err = s.AdmitMember(ctx, "https://id.example", "1", member)
 		printsAs(t, []any{err, expiry("sam").After(first)}, "[<nil> true]")
+
+		_, err = connectDirectly(t, options).Exec(`UPDATE credentials SET expires = 1000`)
+		noError(t, err)
+		_, err = s.AdmitMember(ctx, "https://id.example", "1", member)
+		noError(t, err)
+		revived, err := s.CredentialsOf(ctx, "sam", store.APIToken)
+		printsAs(t, []any{len(revived), err}, "[0 <nil>]")
 	})
 }

@@ -129,7 +129,9 @@ func (s *Store) AdmitMember(ctx context.Context, issuer, subject string, u polic
 		case known.Role == "":
 			return errDisabled
 		}
-		err = t.exec(`UPDATE credentials SET expires = ? WHERE user_name = ? AND kind = ?`, time.Now().Add(memberTokenLife).UnixMilli(), u.Name, string(APIToken))
+		now := time.Now().UnixMilli()
+		err = t.exec(`UPDATE credentials SET expires = ? WHERE user_name = ? AND kind = ? AND expires NOT BETWEEN 1 AND ?`,
+			now+memberTokenLife.Milliseconds(), u.Name, string(APIToken), now)
 		if err != nil || known.Role == u.Role && known.Email == u.Email && slices.Equal(known.Groups, u.Groups) {
 			return err
 		}

@@ -8,7 +8,6 @@ import (
 	"github.com/countersign-dev/countersign/orchestrator"
 	"github.com/countersign-dev/countersign/orchestrator/policy"
 	"github.com/countersign-dev/countersign/orchestrator/store"
-	"github.com/countersign-dev/countersign/server"
 )
 
 // The demo adds approvers and prints links that sign them in. These settings keep that apart from real use.
@@ -18,9 +17,13 @@ const (
 )
 
 // refuseDemoOnRealData is for a forgotten --config or a missing mount.
-func (e *env) refuseDemoOnRealData(options server.Options) error {
-	if !options.Demo || !e.installed(options) {
+func (e *env) refuseDemoOnRealData() error {
+	if e.configFile != "" || e.program.Demo == nil {
 		return nil
+	}
+	options, err := e.configured() // which may find the default file
+	if err != nil || e.configFile != "" || !e.installed(options) {
+		return err
 	}
 	accounts, err := options.OpenStore(e.ctx)
 	if err != nil {

@@ -29,10 +29,10 @@ const linkLifetime = time.Hour
 
 func (c serveCommand) Run(e *env) error {
 	go manageMemory(e.ctx)
-	options, err := e.options()
-	if err == nil {
-		err = e.refuseDemoOnRealData(options)
+	if err := e.refuseDemoOnRealData(); err != nil {
+		return err
 	}
+	options, err := e.options()
 	if err != nil {
 		return err
 	}

@@ -19,8 +19,8 @@ const (
 	guard = 0x1e
 )
 
-// frames turns any provider's framing into lines that go-openai passes on untouched. It stays one
-// event ahead of the library at most.
+// frames turns any provider's framing into lines that go-openai passes on untouched. It reads on
+// only when the library has taken all that it wrote.
 type frames struct {
 	source io.ReadCloser
 	// skim may take an event, which spares the library several copies of it.
@@ -150,6 +150,7 @@ func (f *frames) dispatch() {
 		event = tool.Object([]tool.Member{{Name: "error", Value: tool.Object([]tool.Member{{Name: "error", Value: event}})}})
 	}
 	if len(event) > 0 && !f.isPing {
+		// A line can end two events, and skimming the second must not overtake the first.
 		if f.brought += len(event); f.out.Len() > 0 || !f.skim(event) {
 			f.out.WriteString("data:" + string(rune(guard)))
 			f.out.Write(event)
