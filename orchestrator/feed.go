@@ -31,7 +31,8 @@ const (
 var lookInStore = &event.Event{}
 
 // Feed is one connection to a session. It delivers every stored event once and in order, and of a
-// reply's text each byte once and in order. It has a goroutine only while it has something to deliver.
+// reply's text each byte once and in order. It has a goroutine only while it has something to deliver,
+// or is amid a reply.
 type Feed struct {
 	engine   *Engine
 	session  string
@@ -39,6 +40,7 @@ type Feed struct {
 	drafts   bool
 
 	mu              sync.Mutex
+	queued          sync.Cond // for a pump that waits for a reply's next delta
 	queue           []*event.Event
 	queuedBytes     int
 	pumping, closed bool
@@ -61,7 +63,7 @@ type trackKey struct {
 // drafts, it also delivers reasoning and calls as they are written. Get the session from Session.
 func (e *Engine) Follow(session Session, after int64, drafts bool, follower Follower) *Feed {
 	f := &Feed{engine: e, session: session.ID, follower: follower, drafts: drafts, last: max(after, 0)}
-	f.queue, f.pumping = []*event.Event{lookInStore}, true
+	f.queue, f.pumping, f.queued.L = []*event.Event{lookInStore}, true, &f.mu
 	e.hub.add(f)
 	e.repeatStream(session.ID)
 	if e.cluster != nil && session.Node != "" {
@@ -99,6 +101,7 @@ func (f *Feed) Send(events ...*event.Event) {
 	if f.closed {
 		return
 	}
+	f.queued.Signal()
 	for _, e := range events {
 		if f.drafts || e.Type != event.ReasoningDelta && e.Type != event.CallDelta {
 			f.queue, f.queuedBytes = append(f.queue, e), f.queuedBytes+len(e.Text)+len(e.Result)
@@ -118,6 +121,7 @@ func (f *Feed) Close() {
 	f.mu.Lock()
 	page := f.page
 	f.queue, f.closed, f.page = nil, true, nil
+	f.queued.Signal()
 	f.mu.Unlock()
 	if last := f.engine.hub.remove(f); last {
 		f.engine.Unload(f.session) // its next command is unlikely to come soon
@@ -134,8 +138,11 @@ func (f *Feed) drop(reason error) {
 }
 
 func (f *Feed) pump() {
-	for {
+	for amidReply := false; ; {
 		f.mu.Lock()
+		for amidReply && f.queue == nil && !f.closed {
+			f.queued.Wait()
+		}
 		batch := f.queue
 		f.queue, f.queuedBytes, f.pumping = nil, 0, batch != nil
 		f.mu.Unlock()
@@ -145,6 +152,7 @@ func (f *Feed) pump() {
 		if err := f.deliver(batch); err != nil {
 			f.drop(err)
 		}
+		amidReply = batch[len(batch)-1].Type == event.TextDelta && f.offsets != nil
 	}
 }
 

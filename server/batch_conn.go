@@ -20,6 +20,7 @@ type batchConn struct {
 	net.Conn
 	mu     sync.Mutex
 	buffer *bufio.Writer // nil unless gathering
+	out    patientWriter
 }
 
 func (c *batchConn) gather() {
@@ -27,7 +28,7 @@ func (c *batchConn) gather() {
 	defer c.mu.Unlock()
 	if c.buffer == nil {
 		c.buffer = batchBuffers.Get().(*bufio.Writer)
-		c.buffer.Reset(patientWriter{c.Conn})
+		c.buffer.Reset(&c.out)
 	}
 }
 
@@ -50,18 +51,24 @@ func (c *batchConn) Write(p []byte) (int, error) {
 	if c.buffer != nil {
 		return c.buffer.Write(p)
 	}
-	return patientWriter{c.Conn}.Write(p)
+	return c.out.Write(p)
 }
 
-// SetWriteDeadline does nothing: each real write has its own deadline.
+// SetWriteDeadline does nothing: the patientWriter sets deadlines.
 func (c *batchConn) SetWriteDeadline(time.Time) error { return nil }
 
 // patientWriter gives each part of a long write its own deadline, so that slow is not taken for stalled.
-type patientWriter struct{ conn net.Conn }
+type patientWriter struct {
+	conn    net.Conn
+	renewed time.Time
+}
 
-func (w patientWriter) Write(p []byte) (written int, err error) {
+func (w *patientWriter) Write(p []byte) (written int, err error) {
 	for n := 0; written < len(p) && err == nil; written += n {
-		_ = w.conn.SetWriteDeadline(time.Now().Add(writePatience))
+		if time.Since(w.renewed) > time.Second { // moving a deadline for each token is dear
+			w.renewed = time.Now()
+			_ = w.conn.SetWriteDeadline(w.renewed.Add(writePatience))
+		}
 		n, err = w.conn.Write(p[written:min(len(p), written+4*batchBytes)])
 	}
 	return written, err
@@ -75,6 +82,6 @@ type batchingWriter struct {
 
 func (w *batchingWriter) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	conn, buffered, err := http.NewResponseController(w.ResponseWriter).Hijack()
-	w.conn = &batchConn{Conn: conn}
+	w.conn = &batchConn{Conn: conn, out: patientWriter{conn: conn}}
 	return w.conn, buffered, err
 }

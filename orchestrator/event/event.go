@@ -5,7 +5,6 @@ package event
 import (
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/countersign-dev/countersign/orchestrator/model"
@@ -190,59 +189,4 @@ type Attachment struct {
 type Undo struct {
 	Tool      string         `json:"tool"`
 	Arguments jsontext.Value `json:"arguments"`
-}
-
-// Seal fixes the bytes of an event, which are then what is hashed, stored and sent.
-func (e *Event) Seal() {
-	e.body = e.JSON()
-	if e.Private != nil {
-		e.hidden = encode(e.Private)
-	}
-}
-
-// JSON is the event as clients get it.
-func (e *Event) JSON() []byte {
-	if e.body != nil {
-		return e.body
-	}
-	if e.Type == TextDelta { // the commonest frame by far, for which a look at every field costs too much
-		return encode(&struct {
-			Type   Type   `json:"type"`
-			Text   string `json:"text"`
-			Reply  int64  `json:"reply,omitzero"`
-			Offset int    `json:"offset,omitzero"`
-		}{e.Type, e.Text, e.Reply, e.Offset})
-	}
-	return encode(e)
-}
-
-// encode is tool.JSON without its care for untyped numbers, which no event holds.
-func encode(value any) []byte {
-	text, err := json.Marshal(value, anyText)
-	if err != nil {
-		panic(err)
-	}
-	return text
-}
-
-var anyText = jsontext.AllowInvalidUTF8(true)
-
-// Hidden is the stored form of Private, once sealed.
-func (e *Event) Hidden() []byte { return e.hidden }
-
-// Copy returns an unsealed event that may be changed.
-func (e *Event) Copy() *Event {
-	c := *e
-	c.body, c.hidden = nil, nil
-	return &c
-}
-
-// Decode reads a stored event.
-func Decode(body, hidden []byte) (*Event, error) {
-	e := &Event{body: body, hidden: hidden}
-	err := json.Unmarshal(body, e)
-	if err == nil && len(hidden) > 0 {
-		err = json.Unmarshal(hidden, &e.Private)
-	}
-	return e, err
 }
