@@ -28,8 +28,13 @@ func (p *walPadding) keepAhead() {
 	}
 	p.size = info.Size()
 	if file, err := os.OpenFile(p.path, os.O_WRONLY|os.O_APPEND, 0); err == nil {
-		added, _ := file.Write(make([]byte, min(p.size, walStep)))
-		p.size += int64(added)
+		// One long write would make the kernel cache the file in large pieces, which each commit dirties whole.
+		zeros := make([]byte, 16<<10)
+		for end := p.size + min(p.size, walStep); p.size < end && err == nil; {
+			var added int
+			added, err = file.Write(zeros)
+			p.size += int64(added)
+		}
 		_ = file.Close()
 	}
 }
