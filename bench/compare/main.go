@@ -7,11 +7,11 @@ package main
 
 import (
 	"flag"
-	"fmt"
 	"log"
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +22,7 @@ var (
 	binary = flag.String("countersign", "", "the Countersign binary")
 	only   = flag.String("only", "turns,browser,latency,stream,parked,overlap", "scenarios to run; also long,large,deep,crowd,backlog,tools,postgres")
 	span   = flag.Duration("for", 8*time.Second, "how long a load is measured, after half as long a warm-up")
+	runs   = flag.Int("runs", 1, "how often the servers take turns at each scenario; each figure is then a median, with its range")
 	parked = flag.Int("parked", 2000, "chats left waiting for approval")
 )
 
@@ -76,17 +77,19 @@ func main() {
 		if s.compared {
 			specs = append(specs, flag.Args()...)
 		}
-		for _, spec := range specs {
-			if err := run(s, spec); err != nil {
+		var found figures
+		for _, spec := range slices.Repeat(specs, *runs) {
+			if err := run(s, spec, &found); err != nil {
 				log.Printf("%s, %s: %v", name, spec, err)
 				status = 1
 			}
 		}
+		found.print()
 	}
 	os.Exit(status)
 }
 
-func run(s scenario, spec string) error {
+func run(s scenario, spec string, found *figures) error {
 	name, command, _ := strings.Cut(spec, "=")
 	dir, err := os.MkdirTemp("", "bench")
 	if err != nil {
@@ -100,7 +103,7 @@ func run(s scenario, spec string) error {
 		cleanUps = nil
 		_ = os.RemoveAll(dir)
 	}()
-	t.report = func(figure string, value float64) { fmt.Printf("%-32s %-12s %10.2f\n", figure, name, value) }
+	t.report = func(figure string, value float64) { found.add(figure, name, value) }
 	if command == "" {
 		err = t.install(s, dir)
 	} else {
